@@ -1,0 +1,1 @@
+"""What the command line does, as functions. Private: see `aftermap.__all__` for the public names."""

@@ -1,0 +1,1 @@
+"""Exposure and access. Private: see `aftermap.__all__` for the public names."""

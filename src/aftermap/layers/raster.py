@@ -1,0 +1,176 @@
+"""A raster layer: a file that is read a tile at a time, in true units."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aftermap.core.arrays import Floats
+from aftermap.core.errors import InputError
+from aftermap.core.files import atomic_path
+from aftermap.grid.frames import Frame
+from aftermap.grid.gdal import gdal_cause, open_raster
+from aftermap.grid.grid import Grid
+from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
+from aftermap.layers.cards import Card
+from aftermap.layers.layer import Layer
+
+
+@dataclass(frozen=True)
+class Band:
+    """One band of the file, counted from 1. True value = stored value x scale + offset."""
+
+    index: int = 1
+    name: str = ""
+    scale: float = 1.0
+    offset: float = 0.0
+    # Stored values that mean no data, beyond those the file itself masks.
+    nodata: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Over valid cells. The three values are None if there is no such cell."""
+
+    count: int
+    min: float | None
+    max: float | None
+    mean: float | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Raster(Layer):
+    kind: ClassVar[str] = "raster"
+    path: str
+    grid: Grid
+    bands: tuple[Band, ...] = (Band(),)
+    unit: str | None = None
+    # Cell value to class name.
+    legend: Mapping[int, str] = field(default_factory=dict)
+    # What a gap inside the grid stands for, where that is known: 0 in a depth grid that leaves dry cells empty.
+    gap_value: float | None = None
+
+    @property
+    def frame(self) -> Frame:
+        return self.grid.frame
+
+    def read(self, tile: Tile | None = None, band: int = 0, *, fill_gaps: bool = True) -> NDArray[np.float32]:
+        """True values of `bands[band]`; NaN where there is no data, and past the grid's edge.
+
+        Single precision is deliberate: a stored 0.1 then equals a threshold of 0.1 instead of exceeding it.
+        """
+        tile = tile or self.grid.whole
+        top, left = max(tile.row, 0), max(tile.col, 0)
+        bottom, right = min(tile.row + tile.height, self.grid.shape[0]), min(tile.col + tile.width, self.grid.shape[1])
+        values = np.full(tile.shape, np.nan, dtype=np.float32)
+        if top < bottom and left < right:
+            inside = values[top - tile.row : bottom - tile.row, left - tile.col : right - tile.col]
+            self._read_into(inside, self.bands[band], ((top, bottom), (left, right)))
+            if fill_gaps and self.gap_value is not None:
+                inside[np.isnan(inside)] = self.gap_value
+        return values
+
+    def _read_into(self, values: Floats, band: Band, window: Any) -> None:
+        from rasterio.errors import RasterioError
+
+        try:
+            with open_raster(self.path) as dataset:
+                masked = dataset.read(band.index, window=window, masked=True)
+        except RasterioError as error:
+            raise InputError(
+                f"{self.path}: cannot be read; it may be cut short or damaged ({gdal_cause(error)})"
+            ) from error
+        stored = masked.data
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = (band.scale, band.offset) != (1, 0)
+            values[:] = stored.astype(np.float64) * band.scale + band.offset if scaled else stored
+            missing = np.isinf(values) | masked.mask
+            for value in band.nodata:
+                missing |= stored == float(value)
+        values[missing] = np.nan
+
+    def sample(self, x: Floats, y: Floats, band: int = 0, *, runner: Runner = IN_PROCESS) -> NDArray[np.float32]:
+        """The value of the cell under each point of the frame; NaN outside the grid."""
+        cols, rows = np.floor(self.grid.to_cells(x, y))
+        inside = np.flatnonzero((cols >= 0) & (cols < self.grid.shape[1]) & (rows >= 0) & (rows < self.grid.shape[0]))
+        cells = np.column_stack([rows[inside], cols[inside]]).astype(np.int64)
+        tile_of = (cells // runner.tile_size) @ np.array([self.grid.shape[1], 1])
+        order = np.argsort(tile_of, kind="stable")
+        groups = [group for group in np.split(order, np.flatnonzero(np.diff(tile_of[order])) + 1) if len(group)]
+        values = np.full(len(cols), np.nan, dtype=np.float32)
+        found = runner.map(
+            partial(_values_at, self, band), [cells[group] for group in groups], f"Sampling {self.title}"
+        )
+        for group, group_values in zip(groups, found, strict=True):
+            values[inside[group]] = group_values
+        return values
+
+    def statistics(self, band: int = 0, *, runner: Runner = IN_PROCESS) -> Statistics:
+        """Of the cells that the file holds: filled gaps are left out."""
+        tiles = runner.tiles(self.grid.shape)
+        parts = [part for part in runner.map(partial(_tile_totals, self, band), tiles, f"Reading {self.title}") if part]
+        if not parts:
+            return Statistics(0, None, None, None)
+        counts, lows, highs, sums = zip(*parts, strict=True)
+        return Statistics(sum(counts), min(lows), max(highs), sum(sums) / sum(counts))
+
+    def card(self) -> Card:
+        return Card(
+            kind=self.kind,
+            name=self.name,
+            role=self.role,
+            frame=self.frame,
+            date=self.date,
+            unit=self.unit,
+            legend=tuple(dict.fromkeys(self.legend.values())),
+            bands=tuple(band.name for band in self.bands),
+        )
+
+    def summary(self) -> dict[str, Any]:
+        return {"shape": list(self.grid.shape), "unit": self.unit, **vars(self.statistics())}
+
+
+def _values_at(raster: Raster, band: int, cells: NDArray[np.int64]) -> NDArray[np.float32]:
+    first, last = cells.min(axis=0), cells.max(axis=0)
+    window = raster.read(Tile(*first.tolist(), *(last - first + 1).tolist()), band)
+    return window[tuple((cells - first).T)]
+
+
+def _tile_totals(raster: Raster, band: int, tile: Tile) -> tuple[int, float, float, float] | None:
+    values = raster.read(tile, band, fill_gaps=False)
+    valid = values[~np.isnan(values)]
+    if not valid.size:
+        return None
+    # Through text, so that a stored 0.1 is reported as 0.1.
+    return valid.size, float(str(valid.min())), float(str(valid.max())), float(valid.sum(dtype=np.float64))
+
+
+def write_geotiff(
+    path: Path,
+    grid: Grid,
+    tiles: Iterable[tuple[Tile, NDArray[Any]]],
+    *,
+    dtype: str,
+    nodata: float | None,
+    tags: Mapping[str, str] | None = None,
+    colours: Mapping[int, tuple[int, int, int, int]] | None = None,
+) -> None:
+    """Write one band, a tile at a time and atomically."""
+    placed = {"crs": grid.crs, "transform": grid.affine} if grid.crs else {}
+    layout = {"driver": "GTiff", "count": 1, "tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
+    height, width = grid.shape
+    with (
+        atomic_path(path) as unfinished,
+        open_raster(
+            unfinished, "w", height=height, width=width, dtype=dtype, nodata=nodata, **placed, **layout
+        ) as dataset,
+    ):
+        dataset.update_tags(**(tags or {}))
+        if colours:
+            dataset.write_colormap(1, colours)
+        for tile, values in tiles:
+            dataset.write(values, 1, window=((tile.row, tile.row + tile.height), (tile.col, tile.col + tile.width)))

@@ -1,0 +1,29 @@
+"""Where a layer comes from, and what the user stated about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Enough to read the same layers again. Evidence stores these fields, so they may be added to but not renamed."""
+
+    # Absolute.
+    path: str
+    # Found by listing a folder, rather than named by the user: if it is no layer it is passed over.
+    found: bool = False
+    # Everything below is what the user stated; None leaves it to be recognised.
+    role: str | None = None
+    date: str | None = None
+    name: str | None = None
+    # One layer of a file that holds several.
+    layer: str | None = None
+    crs: str | None = None
+    unit: str | None = None
+    nodata: float | None = None
+    pixel_size_m: float | None = None
+    credit: str | None = None
+    # Standard column name to the file's own.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # Cell value, as text, to class name.
+    legend: Mapping[str, str] = field(default_factory=dict)

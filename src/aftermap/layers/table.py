@@ -1,0 +1,122 @@
+"""Tables, and features: tables whose rows have a geometry."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from aftermap.core.arrays import Geometries
+from aftermap.grid.frames import EARTH, Frame
+from aftermap.layers.cards import Card, Column
+from aftermap.layers.layer import Layer
+
+_LISTED_LABELS = 20_000
+_RECORDED_ROWS = 1000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table(Layer):
+    """Rows under a plain range index. Columns of classes are pandas categoricals."""
+
+    kind: ClassVar[str] = "table"
+    rows: pd.DataFrame
+    # Column name to unit.
+    units: Mapping[str, str] = field(default_factory=dict)
+    # The column that is added up when none is named.
+    measure: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def attributes(self) -> pd.DataFrame:
+        return self.rows.drop(columns="geometry", errors="ignore")
+
+    def records(self) -> list[dict[str, Any]]:
+        """The rows as JSON values, without geometry."""
+        return json.loads(self.attributes.to_json(orient="records", double_precision=15, date_format="iso"))
+
+    def card(self) -> Card:
+        columns = {name: _describe(values, self.units.get(name)) for name, values in self.attributes.items()}
+        return Card(
+            kind=self.kind, name=self.name, role=self.role, date=self.date, columns=columns, measure=self.measure
+        )
+
+    def summary(self) -> dict[str, Any]:
+        if self.kind == "table" and len(self) <= _RECORDED_ROWS:
+            return {"count": len(self), "units": dict(self.units), "rows": self.records()}
+        totals = {
+            name: float(self.rows[name].replace([np.inf, -np.inf], 0).sum()) for name in self.units if name in self.rows
+        }
+        classes = {
+            name: {str(level): int(count) for level, count in values.value_counts(sort=False).items() if count}
+            for name, values in self.rows.select_dtypes("category").items()
+            if len(values.cat.categories) <= 50
+        }
+        return {"count": len(self), "units": dict(self.units), "totals": totals, "classes": classes}
+
+    def _repr_html_(self) -> str:
+        return self.attributes.to_html(max_rows=20)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Features(Table):
+    """`rows` has a `geometry` column of valid, two-dimensional shapely objects; None for a row without a location.
+
+    Geometry is always in `frame`: whatever CRS the file had, it is here WGS84, cut at the antimeridian. `rows` is a
+    plain DataFrame, so that answering from the cache never has to import geopandas.
+    """
+
+    kind: ClassVar[str] = "features"
+    frame: Frame = EARTH
+    # The CRS the file came in.
+    crs: str | None = None
+
+    @property
+    def geometries(self) -> Geometries:
+        return np.array(self.rows["geometry"].to_numpy(dtype=object, na_value=None))
+
+    @property
+    def geometry_type(self) -> str:
+        dimensions = set(np.unique(shapely.get_dimensions(self.geometries)).tolist()) - {-1}
+        return ("point", "line", "polygon")[dimensions.pop()] if len(dimensions) == 1 else "mixed"
+
+    def labels(self) -> list[str]:
+        """A distinct label for each row: its name, with its code or row number where names repeat or are missing."""
+        names, codes = self.texts("name"), self.texts("code")
+        name_uses, code_uses = Counter(names), Counter(zip(names, codes, strict=True))
+        labels = []
+        for number, (name, code) in enumerate(zip(names, codes, strict=True), start=1):
+            mark = code if code and code_uses[name, code] == 1 else f"#{number}"
+            labels.append(mark if not name else name if name_uses[name] == 1 else f"{name} ({mark})")
+        return labels
+
+    def texts(self, column: str) -> list[str | None]:
+        """A column as text; None where a value, or the column, is missing."""
+        if column not in self.rows:
+            return [None] * len(self)
+        return [None if pd.isna(value) else str(value) for value in self.rows[column].tolist()]
+
+    def to_geodataframe(self) -> Any:
+        import geopandas
+
+        return geopandas.GeoDataFrame(
+            self.attributes, geometry=self.geometries, crs=None if self.frame.pixels else 4326
+        )
+
+    def card(self) -> Card:
+        labels = tuple(self.labels()) if len(self) <= _LISTED_LABELS else None
+        return replace(super().card(), frame=self.frame, geometry=self.geometry_type, labels=labels)
+
+
+def _describe(values: pd.Series, unit: str | None) -> Column:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return Column("text", levels=tuple(map(str, values.cat.categories)), ordered=bool(values.cat.ordered))
+    if pd.api.types.is_bool_dtype(values):
+        return Column("boolean")
+    return Column("number", unit) if pd.api.types.is_numeric_dtype(values) else Column("text")

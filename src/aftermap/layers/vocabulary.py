@@ -1,0 +1,84 @@
+"""The standard roles, columns and class names that readers produce and tools rely on.
+
+Standard columns, present where the file gives them (a file's own column of the same name moves to `source_<name>`):
+
+    any role     name, code (text); grade (ordered, on one of the scales below; missing = not graded)
+    flood        class (categorical, such as "Flood trace")
+    flood_depth  depth_m
+    population   people (always)
+    roads        road_class, bridge, tunnel, one_way (always); speed_kmh; level
+    facilities   kind (always)
+    buildings    kind (a facility kind, missing for an ordinary building); people
+    shelters     capacity
+    places       kind; people
+
+`one_way` is 1 along the line, -1 against it and 0 for both ways.
+"""
+
+ROLES = (
+    "flood",
+    "flood_depth",
+    "sar",
+    "optical",
+    "dem",
+    "permanent_water",
+    "burn",
+    "shaking",
+    "forest_loss",
+    "tree_cover",
+    "population",
+    "buildings",
+    "roads",
+    "facilities",
+    "shelters",
+    "places",
+    "zones",
+    "area",
+    "not_observed",
+)
+
+# Class names in the legend of a `flood` or `permanent_water` raster. Cells of any other class are affected.
+DRY, FLOOD, PERMANENT_WATER, NOT_OBSERVED = "dry", "flood", "permanent water", "not observed"
+WATER_MASK_LEGEND = {0: DRY, 1: FLOOD, 2: PERMANENT_WATER, 255: NOT_OBSERVED}
+
+# Units of a `sar` raster.
+DECIBELS, LINEAR_POWER, UNCALIBRATED = "dB", "linear power", "uncalibrated"
+
+# `road_class` holds OpenStreetMap highway values (links under their parent class), "railway", "ferry", or
+# "unclassed" where the file gives none.
+VEHICLE_ROAD_CLASSES = (
+    "motorway",
+    "trunk",
+    "primary",
+    "secondary",
+    "tertiary",
+    "unclassified",
+    "residential",
+    "living_street",
+    "service",
+    "track",
+    "unclassed",
+)
+OTHER_WAY_CLASSES = (
+    "railway",
+    "ferry",
+    "footway",
+    "path",
+    "cycleway",
+    "pedestrian",
+    "steps",
+    "bridleway",
+    "not_a_road",
+)
+
+# `kind` holds these where the file's own word is recognised, that word in lower case where it is not, and
+# "unspecified" where a facility has none.
+HEALTH_KINDS = ("hospital", "clinic", "doctors")
+FACILITY_KINDS = (*HEALTH_KINDS, "pharmacy", "school", "fire_station", "police", "shelter")
+UNSPECIFIED = "unspecified"
+
+# Damage scales, least to worst. They are never translated into each other.
+EMS_GRADES = ("No visible damage", "Possibly damaged", "Damaged", "Destroyed")
+XBD_GRADES = ("no-damage", "minor-damage", "major-damage", "destroyed")
+# The grades that put a road or a facility out of use.
+UNUSABLE_GRADES = ("Damaged", "Destroyed", "major-damage", "destroyed")

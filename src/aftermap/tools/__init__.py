@@ -1,0 +1,1 @@
+"""The native toolset. Private: see `aftermap.__all__` for the public names."""
