@@ -12,6 +12,10 @@ class Source:
     path: str
     # Found by listing a folder, rather than named by the user: if it is no layer it is passed over.
     found: bool = False
+    # Layers of this file that are stated on their own, and so are not read with the rest.
+    skip_layers: tuple[str, ...] = ()
+    # Listed in an event file under a role that a flag gives to another file.
+    outranked: bool = False
     # Everything below is what the user stated; None leaves it to be recognised.
     role: str | None = None
     date: str | None = None

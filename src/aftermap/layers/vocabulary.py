@@ -82,3 +82,17 @@ EMS_GRADES = ("No visible damage", "Possibly damaged", "Damaged", "Destroyed")
 XBD_GRADES = ("no-damage", "minor-damage", "major-damage", "destroyed")
 # The grades that put a road or a facility out of use.
 UNUSABLE_GRADES = ("Damaged", "Destroyed", "major-damage", "destroyed")
+
+# Roles that show the ground at one moment: a layer dated "before" never stands in for the disaster itself.
+MOMENT_ROLES = ("flood", "flood_depth", "sar", "optical", "burn", "shaking", "forest_loss", "not_observed")
+# Several layers with one of these roles add up, rather than compete.
+MERGED_ROLES = ("facilities", "shelters", "not_observed")
+# Stated in place of a role, to leave a file out.
+IGNORE = "ignore"
+# The class of the other cells in a `not_observed` raster.
+OBSERVED = "observed"
+# The columns that `Source.columns` can state.
+STANDARD_COLUMNS = (
+    *("name", "code", "grade", "class", "flooded", "depth_m", "people", "kind", "capacity"),
+    *("road_class", "bridge", "tunnel", "one_way", "speed_kmh", "level", "longitude", "latitude", "geometry"),
+)

@@ -1,0 +1,97 @@
+"""From paths to an event: list the files, read each one, and put the layers together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from aftermap.core.errors import InputError
+from aftermap.core.text import listing
+from aftermap.layers.discovery import Discovery, discover
+from aftermap.layers.event import Event
+from aftermap.layers.layer import Layer
+from aftermap.layers.reading.formats import NotALayerError, source_files
+from aftermap.layers.source import Source
+from aftermap.layers.stated import parse_layer_flag
+
+__all__ = [
+    "Discovery",
+    "Reading",
+    "assemble",
+    "discover",
+    "parse_layer_flag",
+    "read_event",
+    "read_source",
+    "source_files",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What one source holds."""
+
+    layers: tuple[Layer, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # The name of a file that gave no layer, and why.
+    passed_over: tuple[str, str] | None = None
+
+
+def read_source(source: Source) -> Reading:
+    """A pure function of the source and its files."""
+    from aftermap.layers.reading.files import read_file
+
+    try:
+        layers, warnings = read_file(source)
+    except NotALayerError as reason:
+        if not source.found:
+            raise InputError(f"{source.path}: {reason}.") from None
+        name = Path(source.path).name
+        return Reading(warnings=(f"Passed over {name}: {reason}.",), passed_over=(name, str(reason)))
+    return Reading(layers=tuple(layers), warnings=tuple(warnings))
+
+
+def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
+    warnings = list(discovery.warnings)
+    passed: dict[str, list[str]] = {}
+    for reading in readings:
+        if reading.passed_over:
+            passed.setdefault(reading.passed_over[1], []).append(reading.passed_over[0])
+        else:
+            warnings += reading.warnings
+    warnings += [f"Passed over {listing(names, limit=6)}: {reason}." for reason, names in passed.items()]
+    layers = _named_apart([layer for reading in readings for layer in reading.layers])
+    if not layers:
+        place = f" in {discovery.name}" if discovery.name else ""
+        advice = "Give a folder, a file, or --layer ROLE=PATH."
+        raise InputError(" ".join([f"No layer was found{place}.", *warnings, advice]))
+    return Event(layers=layers, name=discovery.name, synthetic=discovery.synthetic, warnings=tuple(warnings))
+
+
+def read_event(paths: Sequence[Path], stated: Sequence[Source] = ()) -> Event:
+    discovery = discover(paths, stated)
+    return assemble(discovery, [read_source(source) for source in discovery.sources])
+
+
+def _named_apart(layers: list[Layer]) -> tuple[Layer, ...]:
+    """Where names repeat, a stated name or else a layer with a role keeps it, and the others gain their folder's."""
+
+    def claim(number: int) -> tuple[bool, bool]:
+        return not any(source.name for source in layers[number].sources), layers[number].role is None
+
+    uses = Counter(layer.name for layer in layers)
+    named: dict[int, Layer] = {}
+    taken: set[str] = set()
+    for number in sorted(range(len(layers)), key=claim):
+        layer = layers[number]
+        name = layer.name
+        if name in taken:
+            path = Path(layer.sources[0].path if layer.sources else "")
+            beside = any(
+                Path(s.path).parent == path.parent for x in named.values() if x.name == name for s in x.sources
+            )
+            marked = f"{name}_{path.suffix[1:]}" if beside else f"{path.parent.name}_{name}"
+            options = [marked, *(f"{name}_{count}" for count in range(2, len(layers) + 2))]
+            name = next(option for option in options if option not in taken and option not in uses)
+        taken.add(name)
+        named[number] = layer if name == layer.name else replace(layer, name=name)
+    return tuple(named[number] for number in range(len(layers)))

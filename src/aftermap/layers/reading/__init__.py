@@ -1,0 +1,1 @@
+"""Readers, and the conventions by which they recognise roles, units and columns."""

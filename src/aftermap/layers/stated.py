@@ -1,0 +1,138 @@
+"""What the user states about a file: `--layer` flags and `event.toml`."""
+
+import datetime
+import math
+import os
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from aftermap.core.errors import InputError
+from aftermap.core.text import suggest
+from aftermap.layers.reading.formats import decode, read_bytes
+from aftermap.layers.source import Source
+from aftermap.layers.vocabulary import IGNORE, ROLES, STANDARD_COLUMNS
+
+EVENT_FILE = "event.toml"
+_FORMAT = 1
+_EVENT_KEYS = ("format", "name", "synthetic", "layers")
+_LAYER_KEYS = tuple(field.name for field in fields(Source) if field.name not in ("found", "skip_layers", "outranked"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventFile:
+    name: str
+    synthetic: bool
+    sources: tuple[Source, ...]
+
+
+def absolute(path: Path) -> Path:
+    """Links are not followed: a file's name and its sidecars are those beside the link."""
+    return Path(os.path.normpath(Path(os.path.expanduser(path)).absolute()))  # noqa: PTH111
+
+
+def parse_layer_flag(text: str) -> Source:
+    """`ROLE=PATH` or `ROLE@DATE=PATH`; `PATH#LAYER` picks one layer of a file that holds several."""
+    where = f"--layer {text}"
+    head, _, path = text.partition("=")
+    if not path:
+        raise InputError(f"{where}: write it as ROLE=PATH or ROLE@DATE=PATH, such as flood=extent.geojson.")
+    role, dated, date = head.partition("@")
+    file, _, layer = path.rpartition("#")
+    picks_layer = file and layer and not absolute(Path(path)).exists() and Path(file).suffix
+    return Source(
+        path=str(absolute(Path(file if picks_layer else path))),
+        role=_role(role, where),
+        date=_date(date, where) if dated else None,
+        layer=layer if picks_layer else None,
+    )
+
+
+def read_event_file(path: Path) -> EventFile:
+    try:
+        document = tomllib.loads(decode(read_bytes(path))[0].replace("\r\n", "\n").replace("\r", "\n"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: is not valid TOML: {error}. Text goes in straight quotes, and a Windows path in single ones."
+        ) from error
+    version = document.get("format", _FORMAT)
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path}: 'format' must be a whole number from 1, not {version!r}.")
+    if version > _FORMAT:
+        raise InputError(f"{path}: has format {version}, and this Aftermap reads up to {_FORMAT}. Upgrade Aftermap.")
+    _check_keys(document, _EVENT_KEYS, str(path))
+    entries, synthetic = document.get("layers", []), document.get("synthetic", False)
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError(f"{path}: begin each layer with [[layers]], in double brackets.")
+    if not isinstance(synthetic, bool):
+        raise InputError(f"{path}: 'synthetic' must be true or false, without quotes.")
+    return EventFile(
+        name=_text(document["name"], "name", str(path)) if "name" in document else "",
+        synthetic=synthetic,
+        sources=tuple(_source(entry, path.parent, f"{path}, layer {n}") for n, entry in enumerate(entries, start=1)),
+    )
+
+
+def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
+    _check_keys(entry, _LAYER_KEYS, where)
+    if "path" not in entry:
+        raise InputError(f"{where}: has no 'path'.")
+    stated: dict[str, Any] = {}
+    for key, value in entry.items():
+        if key == "date":
+            stated[key] = _date(str(value), where)
+        elif key in ("nodata", "pixel_size_m"):
+            stated[key] = _number(value, key, where)
+        elif key in ("columns", "legend"):
+            if not isinstance(value, dict):
+                raise InputError(f"{where}: '{key}' must be a table, written in braces.")
+            stated[key] = {name: _text(text, f"{key}.{name}", where) for name, text in value.items()}
+        else:
+            stated[key] = f"EPSG:{value}" if key == "crs" and type(value) is int else _text(value, key, where)
+    _check_keys(stated.get("columns", {}), STANDARD_COLUMNS, f"{where}, columns")
+    if "role" in stated:
+        stated["role"] = _role(stated["role"], where)
+    # Backslashes are taken as separators everywhere, so that a folder made on Windows can travel.
+    path = absolute(folder / os.path.expanduser(stated["path"].replace("\\", "/")))  # noqa: PTH111
+    if not path.exists() and stated.get("role") != IGNORE:
+        raise InputError(f"{where}: {path} does not exist. Paths start from the folder of the event file.")
+    return Source(**stated | {"path": str(path)})
+
+
+def _check_keys(table: dict[str, Any], known: tuple[str, ...], where: str) -> None:
+    for key in table:
+        if key not in known:
+            raise InputError(f"{where}: unknown key '{key}'. {suggest(key, known)}")
+
+
+def _text(value: Any, key: str, where: str) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise InputError(f"{where}: '{key}' must be text in quotes, not {value!r}.")
+    return value.strip()
+
+
+def _number(value: Any, key: str, where: str) -> float | None:
+    if type(value) not in (int, float):
+        raise InputError(f"{where}: '{key}' must be a number, without quotes, not {value!r}.")
+    if key == "pixel_size_m" and not 0 < value < math.inf:
+        raise InputError(f"{where}: '{key}' must be above 0.")
+    # Cells that are not finite are always no data, and evidence is strict JSON.
+    return float(value) if math.isfinite(value) else None
+
+
+def _role(text: str, where: str) -> str:
+    role = text.strip().lower().replace("-", "_").replace(" ", "_")
+    if role not in (*ROLES, IGNORE):
+        raise InputError(f"{where}: unknown role '{text}'. {suggest(text, (*ROLES, IGNORE))}")
+    return role
+
+
+def _date(text: str, where: str) -> str:
+    word = text.strip().lower()
+    if word in ("before", "after"):
+        return word
+    try:
+        return datetime.datetime.fromisoformat(word.upper()).date().isoformat()
+    except ValueError:
+        raise InputError(f"{where}: '{text}' is not a date. Write it as 2021-07-15, before or after.") from None
