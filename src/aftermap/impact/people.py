@@ -1,0 +1,119 @@
+"""Counting people on any piece of ground, from a grid or from features. People are spread evenly within each."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from aftermap.core.arrays import Floats, Geometries, Geometry, Ints
+from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.layers.raster import Raster
+from aftermap.layers.table import Features
+from aftermap.spatial.coverage import Coverage, map_coverage
+from aftermap.spatial.metric import Metric, Planar, metric_of
+from aftermap.spatial.polygons import intersect
+from aftermap.spatial.zones import Zones
+
+
+@dataclass(frozen=True, eq=False)
+class CellSums:
+    """For each group: its people, and how many cells' worth of it have a value and have none."""
+
+    people: Floats
+    valid_cells: Floats
+    missing_cells: Floats
+
+
+def people_in_cells(
+    population: Raster, shapes: Geometries, groups: Ints, count: int, *, runner: Runner = IN_PROCESS
+) -> CellSums:
+    """A shape of None stands for the whole grid."""
+    tiles = map_coverage(population, shapes, groups, partial(_sum_cells, count), runner=runner)
+    return CellSums(*sum(tiles, np.zeros((3, count))))
+
+
+def people_in_polygons(
+    polygons: Geometries, people: Floats, shapes: Geometries, groups: Ints, count: int, *, metric: Metric
+) -> Floats:
+    """Each polygon gives a shape the share of its people that the shape covers. A shape of None covers all."""
+    polygon, shape, parts = intersect(polygons, shapes)
+    shares = metric.areas(parts) / metric.areas(polygons)[polygon]
+    everyone = np.bincount(groups[shapely.is_missing(shapes)], minlength=count) * people.sum()
+    return np.bincount(groups[shape], people[polygon] * shares, minlength=count) + everyone
+
+
+def people_at_points(
+    population: Raster | Features, *, area: Geometry | None, zones: Zones | None, runner: Runner = IN_PROCESS
+) -> Features:
+    """Everyone in the area, gathered at points: `people`, and `zone` if zones are given. Counts are conserved.
+
+    A cell stands at its centre and a polygon at a point inside it; one that straddles zones gives a row for each.
+    """
+    shapes = zones.shapes if zones is not None else np.empty(0, dtype=object)
+    zone: Ints = np.arange(len(shapes))
+    if area is not None:
+        zone, _, shapes = intersect(shapes, np.array([area]))
+    outside = len(zones) if zones is not None else 0
+    shapes, zone = np.append(shapes, np.array([area], dtype=object)), np.append(zone, outside)
+    if isinstance(population, Raster):
+        tiles = map_coverage(
+            population, shapes, zone, partial(_inhabited_cells, population.grid.shape[1]), runner=runner
+        )
+        rows = _less_zones(pd.concat([_shares([], [], []), *tiles]), outside)
+        row, col = np.divmod(rows["item"].to_numpy(), population.grid.shape[1])
+        x, y = population.grid.to_frame(col + 0.5, row + 0.5)
+        points = shapely.points(x if population.frame.pixels else (x + 180) % 360 - 180, y)
+    else:
+        rows = _feature_shares(population, shapes, zone, zones, area)
+        points = shapely.point_on_surface(population.geometries)[rows["item"].to_numpy()]
+    table = pd.DataFrame({"people": rows["people"].to_numpy()})
+    if zones is not None:
+        table["zone"] = zones.column(rows["zone"].to_numpy())
+    table["geometry"] = points
+    return Features(name="people", rows=table, units={"people": "people"}, measure="people", frame=population.frame)
+
+
+def _feature_shares(
+    population: Features, shapes: Geometries, zone: Ints, zones: Zones | None, area: Geometry | None
+) -> pd.DataFrame:
+    geometries, people = population.geometries, np.nan_to_num(population.rows["people"].to_numpy(dtype=float))
+    outside = int(zone[-1])
+    metric = Planar(1) if population.frame.pixels else metric_of(population.frame, population.title)
+    spread = shapely.area(geometries) > 0
+    item, shape, parts = intersect(geometries, shapes)
+    shares = [_shares(item, zone[shape], people[item] * metric.areas(parts) / metric.areas(geometries)[item])]
+    if area is None:
+        shares.append(_shares(np.flatnonzero(spread), np.full(spread.sum(), outside), people[spread]))
+    points = shapely.point_on_surface(geometries)
+    inside = True if area is None else shapely.intersects(area, points) | shapely.is_missing(points)
+    single = np.flatnonzero(~spread & inside & (people > 0))
+    located = zones.locate(points[single]) if zones is not None else np.zeros(len(single))
+    return pd.concat([_less_zones(pd.concat(shares), outside), _shares(single, located, people[single])])
+
+
+def _shares(item: object, zone: object, people: object) -> pd.DataFrame:
+    return pd.DataFrame({"item": item, "zone": zone, "people": people}).astype(
+        {"item": "int64", "zone": "int64", "people": float}
+    )
+
+
+def _less_zones(shares: pd.DataFrame, outside: int) -> pd.DataFrame:
+    """Rows of zone `outside` arrive holding all of an item's people; leave them those that no zone took."""
+    shares = shares.groupby(["item", "zone"], as_index=False)["people"].sum()
+    is_all = shares["zone"] == outside
+    taken = shares["people"].where(~is_all, 0).groupby(shares["item"]).transform("sum")
+    left = shares["people"] - taken.where(is_all, 0)
+    return shares.assign(people=left)[left > 1e-6 * shares["people"]]
+
+
+def _sum_cells(count: int, cells: Coverage) -> Floats:
+    missing = np.isnan(cells.value)
+    weights = (np.where(missing, 0, cells.value), ~missing, missing)
+    return np.array([np.bincount(cells.group, cells.fraction * weight, minlength=count) for weight in weights])
+
+
+def _inhabited_cells(width: int, cells: Coverage) -> pd.DataFrame:
+    lived = cells.value > 0
+    return _shares((cells.row * width + cells.col)[lived], cells.group[lived], (cells.value * cells.fraction)[lived])

@@ -1,0 +1,162 @@
+"""A tool is one annotated function: its signature gives its validation, its schema and its reference page."""
+
+import inspect
+import types
+import typing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, get_args, get_origin
+
+from pydantic import Field, TypeAdapter
+from pydantic.fields import FieldInfo
+
+from aftermap.layers.cards import Card
+from aftermap.layers.values import Value
+from aftermap.plans.workspace import Workspace
+
+_REFERENCE_SHAPES: dict[type | None, Any] = {None: str, list: list[str], dict: dict[str, str]}
+
+
+class Mistake(Exception):
+    """Arguments that cannot work together. The message says how to mend them."""
+
+
+@dataclass(frozen=True)
+class Takes:
+    """In `Annotated`, on a parameter that takes a layer or an earlier result: what it is and must be."""
+
+    description: str
+    roles: tuple[str, ...] = ()
+    # "point", "line" or "polygon"; a raster is not held to it.
+    geometry: str | None = None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """In `Annotated`: the parameter's default is a named one, which `--set` overrides. `basis` is its source."""
+
+    basis: str
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: Any
+    # `inspect.Parameter.empty` if there is none.
+    default: Any
+    description: str
+    # The classes of value it takes; none for a plain argument.
+    accepts: tuple[type[Value], ...]
+    # A list or dict of such values, rather than one.
+    container: type | None
+    takes: Takes | None
+    setting: Setting | None
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.annotation)
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    name: str
+    description: str
+    function: Callable[..., Value]
+    parameters: Mapping[str, Parameter]
+    # Called with the tool's arguments, cards in place of values. Gives the result's card, or raises Mistake.
+    foresee: Callable[..., Card]
+    # A tool that is not pure is never answered from the cache.
+    pure: bool = True
+    # The name of the parameter that is given the workspace.
+    workspace_parameter: str | None = None
+
+    def call(self, arguments: Mapping[str, Any], workspace: Workspace) -> Value:
+        given = {self.workspace_parameter: workspace} if self.workspace_parameter else {}
+        return self.function(**arguments, **given)
+
+    def input_schema(self) -> dict[str, Any]:
+        """JSON Schema of the arguments, in which layers and earlier results are references."""
+        from pydantic import ConfigDict, create_model
+
+        fields: dict[str, Any] = {}
+        for name, parameter in self.parameters.items():
+            default = ... if parameter.required else parameter.default
+            if parameter.accepts:
+                shape: Any = _REFERENCE_SHAPES[parameter.container]
+                described = Field(description=f"{parameter.description} {_reference_note(parameter)}")
+                fields[name] = (Annotated[shape if parameter.required else shape | None, described], default)
+            else:
+                fields[name] = (parameter.annotation, default)
+        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields).model_json_schema()
+
+
+def tool(*, foresee: Callable[..., Card], pure: bool = True) -> Callable[[Callable[..., Value]], Tool]:
+    """Declare a tool. Its name is the function's, and its description the docstring."""
+
+    def declare(function: Callable[..., Value]) -> Tool:
+        hints = typing.get_type_hints(function, include_extras=True)
+        workspace = next((name for name, hint in hints.items() if hint is Workspace), None)
+        parameters = {
+            name: _parameter(name, hints[name], declared.default)
+            for name, declared in inspect.signature(function).parameters.items()
+            if name != workspace
+        }
+        description = " ".join((function.__doc__ or "").split())
+        return Tool(function.__name__, description, function, parameters, foresee, pure, workspace)
+
+    return declare
+
+
+@dataclass(frozen=True, eq=False)
+class Toolset:
+    name: str
+    tools: Mapping[str, Tool]
+
+    @classmethod
+    def of(cls, name: str, tools: Iterable[Tool]) -> "Toolset":
+        return cls(name, {each.name: each for each in tools})
+
+    @cached_property
+    def settings(self) -> Mapping[str, Parameter]:
+        """The named defaults, sorted by name."""
+        named = [p for each in self.tools.values() for p in each.parameters.values() if p.setting]
+        return {parameter.name: parameter for parameter in sorted(named, key=lambda parameter: parameter.name)}
+
+
+def _parameter(name: str, annotation: Any, default: Any) -> Parameter:
+    notes: list[Any] = []
+    classes: list[Any] = []
+    container = _unpack(annotation, notes, classes)
+    accepts = tuple(each for each in classes if isinstance(each, type) and issubclass(each, Value))
+    takes = next((note for note in notes if isinstance(note, Takes)), None)
+    setting = next((note for note in notes if isinstance(note, Setting)), None)
+    described = [note.description for note in notes if isinstance(note, Takes | FieldInfo) and note.description]
+    return Parameter(
+        name, annotation, default, next(iter(described), ""), accepts, container if accepts else None, takes, setting
+    )
+
+
+def _unpack(annotation: Any, notes: list[Any], classes: list[Any]) -> type | None:
+    """Gather an annotation's metadata and innermost classes. Gives `list` or `dict` if they are inside one."""
+    origin, inner = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        notes.extend(inner[1:])
+        return _unpack(inner[0], notes, classes)
+    if origin in (typing.Union, types.UnionType):
+        return next(filter(None, [_unpack(option, notes, classes) for option in inner]), None)
+    if origin in (list, dict):
+        _unpack(inner[-1], notes, classes)
+        return origin
+    classes.append(annotation)
+    return None
+
+
+def _reference_note(parameter: Parameter) -> str:
+    kinds = " or ".join(each.kind for each in parameter.accepts)
+    roles = f", with the role {' or '.join(parameter.takes.roles)}" if parameter.takes and parameter.takes.roles else ""
+    return f"A reference (@layer or $step) to {kinds}{roles}."

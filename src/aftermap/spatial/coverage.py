@@ -1,0 +1,101 @@
+"""Which cells of a raster polygons cover, and by what fraction."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import shapely
+
+from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
+from aftermap.layers.raster import Raster
+from aftermap.spatial.polygons import grouped, polygon_parts
+
+Reduced = TypeVar("Reduced")
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """One entry for each cell that a group covers. `value` is NaN where the cell has none."""
+
+    group: Ints
+    row: Ints
+    col: Ints
+    fraction: Floats
+    value: Floats
+
+
+def map_coverage(
+    raster: Raster,
+    shapes: Geometries,
+    groups: Ints,
+    reduce: Callable[[Coverage], Reduced],
+    *,
+    band: int = 0,
+    runner: Runner = IN_PROCESS,
+) -> Iterator[Reduced]:
+    """`reduce` applied to each tile that the shapes reach. Shapes of one group must not overlap.
+
+    A shape of None stands for the whole raster.
+    """
+    placed = np.flatnonzero(shapely.is_geometry(shapes))
+    owner, parts = raster.grid.shapes_to_cells(shapes[placed])
+    part, polygons = polygon_parts(parts)
+    everywhere = groups[shapely.is_missing(shapes)]
+    whole = np.full(len(everywhere), shapely.box(0, 0, *raster.grid.shape[::-1]))
+    polygons, groups = np.concatenate([polygons, whole]), np.concatenate([groups[placed[owner[part]]], everywhere])
+    tree, jobs = shapely.STRtree(polygons), []
+    for tile in runner.tiles(raster.grid.shape):
+        near = np.sort(tree.query(shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height)))
+        if len(near):
+            jobs.append((tile, polygons[near], groups[near]))
+    return runner.map(partial(_cover_tile, raster, band, reduce), jobs, f"Measuring {raster.title}")
+
+
+def _cover_tile(
+    raster: Raster, band: int, reduce: Callable[[Coverage], Reduced], job: tuple[Tile, Geometries, Ints]
+) -> Reduced:
+    from exactextract import exact_extract
+    from exactextract.raster import NumPyRasterSource
+
+    tile, polygons, groups = job
+    members = grouped(groups)
+    # exactextract counts y upwards.
+    flipped = shapely.transform(polygons, lambda points: points * [1, -1])
+    extent = (tile.col, -(tile.row + tile.height), tile.col + tile.width, -tile.row)
+    blank = NumPyRasterSource(np.zeros(tile.shape, dtype=np.uint8), *extent)
+    shapes = _feature_source([shapely.multipolygons(flipped[indices]) for indices in members])
+    found = [feature["properties"] for feature in exact_extract(blank, shapes, ["cell_id", "coverage"])]
+    rows, cols = np.divmod(np.concatenate([cells["cell_id"] for cells in found]).astype(np.int64), tile.width)
+    return reduce(
+        Coverage(
+            group=np.repeat([groups[indices[0]] for indices in members], [len(cells["cell_id"]) for cells in found]),
+            row=rows + tile.row,
+            col=cols + tile.col,
+            fraction=np.concatenate([cells["coverage"] for cells in found]).astype(float),
+            value=raster.read(tile, band)[rows, cols].astype(float),
+        )
+    )
+
+
+def _feature_source(shapes: list[Any]) -> Any:
+    """exactextract's own sources need either a CRS or a slow detour through GeoJSON."""
+    from exactextract.feature import FeatureSource, JSONFeature
+
+    class Shape(JSONFeature):  # type: ignore[misc]
+        def geometry(self) -> bytes:
+            return self.feature["wkb"]
+
+    class Shapes(FeatureSource):  # type: ignore[misc]
+        def count(self) -> int:
+            return len(shapes)
+
+        def __iter__(self) -> Iterator[Shape]:
+            return (Shape({"wkb": shape.wkb}) for shape in shapes)
+
+        def srs_wkt(self) -> None:
+            return None
+
+    return Shapes()

@@ -1,0 +1,102 @@
+"""A footprint: ground in three states, affected (in classes), unaffected and not observed."""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import shapely
+
+from aftermap.core.arrays import Geometries, Geometry, Ints, no_geometries
+from aftermap.grid.frames import EARTH, Frame
+from aftermap.layers.cards import Card
+from aftermap.layers.raster import Raster
+from aftermap.layers.table import Features
+from aftermap.layers.values import Value
+from aftermap.spatial.metric import Metric, metric_of
+from aftermap.spatial.polygons import highest_touching, intersect, touching
+from aftermap.spatial.segments import Segments
+
+STATES = ("affected", "unaffected", "unobserved")
+# Codes of ground that is in no class of the legend. They rank below the classes, and the unknown above the safe.
+UNOBSERVED, UNAFFECTED = -1, -2
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Footprint(Value):
+    """`pieces` and `gaps` do not overlap. Neither is clipped to `area`: that limits figures, but water outside it
+    still closes a road."""
+
+    kind: ClassVar[str] = "footprint"
+    # What happened, such as "flood".
+    hazard: str
+    # The files behind it, for messages.
+    title: str = ""
+    date: str | None = None
+    frame: Frame = EARTH
+    # Affected polygons, and the index into `legend` of each. The legend runs from least to worst.
+    pieces: Geometries
+    classes: Ints
+    legend: tuple[str, ...]
+    # Ground inside `extent` that was not observed.
+    gaps: Geometries = field(default_factory=no_geometries)
+    # Nothing is observed outside this. None where polygons gave the hazard, and all else counts as unaffected.
+    extent: Geometry | None = None
+    area: Geometry | None = None
+    # Ground that looks affected but is always so, such as permanent water. It counts as unaffected.
+    permanent: Geometries = field(default_factory=no_geometries)
+    # The layer that says how severe the hazard is at each place: a raster in `unit`, or polygons with a column named
+    # by their `measure`.
+    intensity: Raster | Features | None = None
+    unit: str | None = None
+
+    @property
+    def metric(self) -> Metric:
+        return metric_of(self.frame, self.title)
+
+    def classify(self, geometries: Geometries) -> Ints:
+        """The worst class each geometry touches; else UNOBSERVED if any of it is; else UNAFFECTED."""
+        polygons = np.concatenate([self.pieces, self.gaps])
+        ranks = np.concatenate([self.classes, np.full(len(self.gaps), UNOBSERVED)]).astype(int)
+        codes = highest_touching(geometries, polygons, ranks, otherwise=UNAFFECTED)
+        seen = shapely.is_geometry(geometries)
+        if self.extent is not None:
+            shapely.prepare(self.extent)
+            seen &= shapely.covers(self.extent, geometries)
+        return np.where(seen, codes, np.maximum(codes, UNOBSERVED))
+
+    def edges(self) -> Geometries:
+        """The polygons at whose edges the state can change."""
+        bounding = [shape for shape in (self.extent, self.area) if shape is not None]
+        return np.concatenate([self.pieces, self.gaps, np.array(bounding, dtype=object)])
+
+    def classify_segments(self, segments: Segments) -> Ints:
+        """As `classify`, for segments already cut at `edges()`. One that runs along the hazard's edge is affected."""
+        sides = self.classify(shapely.points(np.concatenate(segments.sides()))).reshape(2, -1)
+        return np.where(sides.max(axis=0) >= 0, sides.max(axis=0), sides.min(axis=0))
+
+    def in_area(self, geometries: Geometries) -> np.ndarray:
+        if self.area is None:
+            return np.ones(len(geometries), dtype=bool)
+        return touching(geometries, np.array([self.area]))
+
+    def clip(self, polygons: Geometries) -> tuple[Ints, Geometries]:
+        """The parts of `polygons` inside the area, each with the index of its polygon."""
+        if self.area is None:
+            return np.arange(len(polygons)), polygons
+        owner, _, parts = intersect(polygons, np.array([self.area]))
+        return owner, parts
+
+    def card(self) -> Card:
+        return Card(
+            kind=self.kind, role=self.hazard, frame=self.frame, date=self.date, unit=self.unit, legend=self.legend
+        )
+
+    def summary(self) -> dict[str, Any]:
+        if self.frame.pixels and self.frame.pixel_size_m is None:
+            return {"hazard": self.hazard, "pixels": float(shapely.area(self.pieces).sum())}
+        areas = np.bincount(self.classes, self.metric.areas(self.pieces), minlength=len(self.legend)) / 1e6
+        return {
+            "hazard": self.hazard,
+            "km2_before_clipping": dict(zip(self.legend, areas.tolist(), strict=True)),
+            "gaps_km2_before_clipping": float(self.metric.areas(self.gaps).sum() / 1e6),
+        }

@@ -1,0 +1,72 @@
+"""Tools that find a flood."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from aftermap.impact.flood import flood_footprint, flood_legend
+from aftermap.layers.cards import Card
+from aftermap.layers.raster import Raster
+from aftermap.layers.table import Features
+from aftermap.plans.tool import Mistake, Setting, Takes, tool
+from aftermap.plans.workspace import Workspace
+from aftermap.spatial.bands import Bands
+from aftermap.spatial.footprint import Footprint
+from aftermap.tools.parameters import Area, NotObserved
+
+
+def _bands(min_depth_m: float, depth_bands_m: list[float], band_edges: str) -> Bands:
+    return Bands.above(min_depth_m, depth_bands_m, "m", from_break=band_edges == "from")
+
+
+def _foresee_flood(
+    flood: Card | None, depth: Card | None, min_depth_m: float, depth_bands_m: list[float], band_edges: str, **_: Any
+) -> Card:
+    source = flood or depth
+    if source is None:
+        raise Mistake("give `flood` (polygons or a mask), `depth`, or both. From radar, call map_water first.")
+    classes = None
+    if flood is not None:
+        classes = (flood.columns["class"].levels or ()) if "class" in flood.columns else flood.legend
+    legend = flood_legend(classes, _bands(min_depth_m, depth_bands_m, band_edges) if depth else None)
+    return Card(
+        kind="footprint", role="flood", frame=source.frame, date=source.date, unit="m" if depth else None, legend=legend
+    )
+
+
+@tool(foresee=_foresee_flood)
+def flood_extent(
+    workspace: Workspace,
+    flood: Annotated[Raster | Features | None, Takes("Flood polygons or a water mask.", ("flood",), "polygon")] = None,
+    depth: Annotated[Raster | Features | None, Takes("Water depth.", ("flood_depth",), "polygon")] = None,
+    area: Area = None,
+    not_observed: NotObserved = None,
+    permanent_water: Annotated[
+        Raster | Features | None, Takes("Water that is always there.", ("permanent_water",), "polygon")
+    ] = None,
+    min_depth_m: Annotated[
+        float,
+        Field(ge=0, le=100, description="Flooded means deeper than this, in metres."),
+        Setting("Aftermap's choice: shallower water is within the error of most depth grids."),
+    ] = 0.1,
+    depth_bands_m: Annotated[
+        list[Annotated[float, Field(gt=0, le=100)]],
+        Field(max_length=50, description="Depths at which one band ends and the next begins, in metres."),
+        Setting("Aftermap's choice: knee, waist and overhead."),
+    ] = [0.5, 1, 2],  # noqa: B006
+    band_edges: Annotated[
+        Literal["up_to", "from"],
+        Field(description="Whether a depth equal to a break ends the band below it (up_to) or begins the next (from)."),
+    ] = "up_to",
+) -> Footprint:
+    """The footprint of a flood: flooded ground (in depth bands, if depth is known), dry ground, and ground that was
+    not observed. Every exposure and access figure starts from it."""
+    return flood_footprint(
+        flood=flood,
+        depth=depth,
+        bands=_bands(min_depth_m, depth_bands_m, band_edges),
+        area=area,
+        not_observed=not_observed,
+        permanent_water=permanent_water,
+        runner=workspace.runner,
+    )
