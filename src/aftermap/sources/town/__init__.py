@@ -1,0 +1,1 @@
+"""The parts of the generated town, in metres from its south-west corner."""
