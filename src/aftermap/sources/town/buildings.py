@@ -68,7 +68,7 @@ def make_buildings(rng: Generator, land: Land, streets: list[Street]) -> Buildin
     obstacles = shapely.STRtree([*(street.line for street in streets), land.river.buffer(12)])
     area = shapely.union_all(list(land.districts.values()))
     shapely.prepare(area)
-    built &= shapely.contains(area, homes)
+    built &= shapely.contains(area, homes) & (land.depth_at(fronts) < 1.9)
     built[obstacles.query(homes, "dwithin", 5)[0]] = False
     public = _public_buildings(land, fronts, facing, obstacles)
     built[shapely.STRtree(homes).query(public, "dwithin", 6)[1]] = False

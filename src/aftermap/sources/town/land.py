@@ -22,7 +22,12 @@ _RIVER = ((-150, 2450), (400, 2680), (850, 2400), (950, 1900), (1400, 1720), (18
           (5620, 1800), (5850, 1400), (6150, 1250))
 # fmt: on
 # An abandoned bend. In flood it fills, and the knoll inside it becomes an island.
-_OLD_CHANNEL = ((3130, 1900), (3200, 1450), (3500, 1100), (3980, 1020), (4350, 1220), (4530, 1560))
+_OLD_CHANNEL = ((3130, 1900), (3230, 1560), (3330, 1200), (3680, 1000), (4080, 1180), (4380, 1250), (4530, 1560))
+_BROOKS = (
+    ((4330, 2080), (4600, 2330), (4680, 2600), (4830, 2900), (4800, 3300), (5000, 3995)),
+    ((1400, 1720), (1330, 1400), (1420, 1100), (1300, 750), (1650, 5)),
+    ((850, 2400), (1130, 2650), (1230, 3050), (1480, 3450), (1420, 3995)),
+)
 KNOLL = (3830, 1640)
 _HALF_RIVER_M = 28
 _FLOOD_STAGE_M = 2.8
@@ -77,13 +82,16 @@ def make_land(rng: Generator, causeway: Course) -> Land:
     """`causeway` is a road on an embankment, which the flood does not top."""
     x, y = cell_centres()
     to_river, to_channel = _distance(_RIVER), _distance(_OLD_CHANNEL)
-    spread = np.exp(0.22 * _noise(rng, 300))
-    valley = 1.0 + 1.8 * (to_river * spread / 270) ** 1.5
+    spread = np.exp(0.2 * _noise(rng, 300) + 0.13 * _noise(rng, 90))
+    valley = 1.0 + 1.8 * (to_river * spread / 300) ** 1.5
     above = np.minimum(valley, 0.9 + 1.9 * (to_channel * spread / 115) ** 1.3)
+    for brook in _BROOKS:
+        floor = 1.2 + (to_river / 400) ** 2.4
+        above = np.minimum(above, floor + (_distance(brook) * spread / 75) ** 1.35)
     above = 60 * np.tanh(above / 60)
     above += 6 * np.exp(-((x - KNOLL[0]) ** 2 + (y - KNOLL[1]) ** 2) / (2 * 190**2))
     above += np.maximum(above - 4, 0) * (0.22 * _noise(rng, 260) + 0.04 * _noise(rng, 80))
-    above += 0.2 * _noise(rng, 70) + 0.06 * _noise(rng, 20)
+    above += 0.3 * _noise(rng, 60) + 0.1 * _noise(rng, 18)
     above = np.maximum(above, _FLOOD_STAGE_M + 0.5 - np.maximum(_distance(causeway) - 20, 0) / 8)
     # The channel is cut last, so that it runs under the causeway's bridge.
     above = np.minimum(above, np.maximum(-1.5, (to_river - _HALF_RIVER_M) / 3))

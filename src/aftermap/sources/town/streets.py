@@ -33,11 +33,11 @@ _MAIN_ROADS: tuple[tuple[str, str, Course], ...] = (
 # fmt: on
 # Name, kind of place, centre, radius in metres, and the direction of its streets in degrees.
 NEIGHBOURHOODS = (
-    ("Averlode", "town", (2780, 2550), 560, 3),
+    ("Averlode", "town", (2780, 2500), 580, 3),
     ("Westmere", "suburb", (2050, 2720), 450, -14),
     ("Minster Hill", "suburb", (2800, 3180), 400, 20),
     ("Harrowgate Fields", "suburb", (3560, 2750), 480, 14),
-    ("Southbank", "suburb", (2600, 1480), 520, -10),
+    ("Southbank", "suburb", (2600, 1530), 520, -10),
     ("Tanner's End", "suburb", (2050, 1400), 330, 22),
     ("Osier Holm", "suburb", KNOLL, 400, 12),
     ("Fenwold", "hamlet", (850, 950), 190, 14),
@@ -115,7 +115,7 @@ def _corners(rng: Generator, land: Land) -> Floats:
         parts.append(points[(reach.argmin(axis=1) == index) & (reach[:, index] < ragged)])
     points = np.vstack(parts).round(2)
     # The town has learnt to keep off the lowest ground.
-    points = points[(land.depth_at(points) < 1.5) & ~shapely.dwithin(shapely.points(points), land.river, 55)]
+    points = points[(land.depth_at(points) < 1.8) & ~shapely.dwithin(shapely.points(points), land.river, 55)]
     return np.delete(points, KDTree(points).query_pairs(50, output_type="ndarray")[:, 1], axis=0)
 
 
