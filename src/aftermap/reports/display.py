@@ -1,0 +1,88 @@
+"""How figures are named and rounded for a reader."""
+
+import math
+from typing import Any
+
+from aftermap.core.text import listing
+
+MISSING = "–"
+# Units that count whole things, though a share of a population cell makes some counts fractional.
+_COUNTED = ("people", "buildings", "facilities", "places", "shelters", "bridges", "patches", "count")
+_UNIT_SIGNS = {"km2": "km²", "m2": "m²", "m3": "m³"}
+_UNIT_SUFFIXES = ("km2", "km", "m2", "m", "pct", "min")
+_AFFECTED = {"flood": "flooded", "burn": "burnt", "wildfire": "burnt"}
+_LABELS = {
+    "affected_area_km2": "{affected} area",
+    "unobserved_area_km2": "area not observed",
+    "observed_pct": "ground observed",
+    "patch_count": "separate {affected} patches",
+    "largest_patch_km2": "largest patch",
+    "road_km_exposed": "roads exposed",
+    "road_km_unobserved": "roads not observed",
+    "road_km_closed": "roads closed",
+    "people_never_connected": "people with no route even before",
+    "places_never_connected": "places with no route even before",
+}
+_WORDS = {"unobserved": "not observed", "unexposed": "not exposed"}
+
+
+def affected_word(hazard: str) -> str:
+    return _AFFECTED.get(hazard, "affected")
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def label(name: str, hazard: str = "") -> str:
+    """The heading for a figure, column or table. A name that is not known is spelt out, less its unit."""
+    if name in _LABELS:
+        return sentence_case(_LABELS[name].format(affected=affected_word(hazard)))
+    words = name.split("_")
+    if len(words) > 1 and words[-1] in (*_UNIT_SUFFIXES, "list"):
+        words.pop()
+    return sentence_case(" ".join(_WORDS.get(word, word) for word in words))
+
+
+def unit_sign(unit: str | None) -> str:
+    """Empty for a count, whose label already says what is counted."""
+    return "" if unit is None or unit in _COUNTED else _UNIT_SIGNS.get(unit, unit)
+
+
+def unit_of(name: str) -> str | None:
+    """The unit that a column's name ends in, if any."""
+    stem, _, suffix = name.rpartition("_")
+    return {"pct": "%"}.get(suffix, suffix) if stem and suffix in _UNIT_SUFFIXES else None
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def shown(value: Any, unit: str | None = None) -> str:
+    """A value as text. Rounding never turns something into nothing, nor nearly all into all."""
+    if value is None:
+        return MISSING
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return listing((shown(item, unit) for item in value), limit=20)
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {shown(item, unit)}" for key, item in value.items())
+    if not is_number(value):
+        return str(value)
+    if not math.isfinite(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    if isinstance(value, int):
+        return f"{value:,}"
+    decimals = 0 if unit in (*_COUNTED, "%") or abs(value) >= 1000 else 1 if unit == "km" or abs(value) >= 100 else 2
+    if unit == "km" and abs(value) < 1:
+        decimals = 2
+    least = 10**-decimals
+    if round(value, decimals) == 0:
+        return f"< {least:g}" if value > 0 else f"> -{least:g}"
+    if unit == "%" and 99.5 <= value < 100 - 1e-4:
+        return "> 99"
+    return f"{value:,.{decimals}f}"

@@ -1,0 +1,205 @@
+"""A summary's figures and tables, arranged and worded for a document."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from aftermap.plans.evidence import Figure
+from aftermap.reports.display import MISSING, is_number, label, shown, unit_of, unit_sign
+from aftermap.reports.summary import ResultTable, Summary, ZoneRow
+
+NOT_OBSERVED = "not observed"
+# Each headline figure, with those that qualify it.
+_HEADLINES = {
+    "affected_area_km2": ("unobserved_area_km2", "patch_count", "largest_patch_km2"),
+    "people_exposed": ("people_unexposed", "people_unobserved"),
+    "people_cut_off": ("people_never_connected",),
+    "buildings_exposed": ("buildings_unexposed", "buildings_unobserved"),
+    "facilities_exposed": ("facilities_unexposed", "facilities_unobserved"),
+    "road_km_exposed": ("road_km_unobserved",),
+    "road_km_closed": ("bridges_unverified",),
+    "places_exposed": ("places_unobserved",),
+    "places_cut_off": ("places_never_connected",),
+    "shelters_exposed": ("shelters_unobserved",),
+}
+# Zones are ranked by the first of these that they have, and ties by the next.
+_SEVERITY = ("people_exposed", "buildings_exposed", "places_exposed", "affected_area_km2")
+_REMAINDER_ROWS = 2
+# Per cent. Less than this is a sliver where two outlines differ.
+_NOTHING_OBSERVED = 1e-3
+_MOST_ROWS = 300
+_BAND_TABLES = {
+    "area_by_band": "affected_area_km2",
+    "people_by_band": "people_exposed",
+    "buildings_by_band": "buildings_exposed",
+    "facilities_by_band": "facilities_exposed",
+    "roads_by_band": "road_km_exposed",
+}
+_TITLES = {"typed_buildings_by_kind": "Facilities known only from building types"}
+_NOTES = {
+    "typed_buildings_by_kind": "These count as buildings, and are not in the figure for facilities exposed.",
+    "unverified_bridges": "Taken as open, though they cross affected ground. Check each before relying on it.",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    numeric: bool = False
+    # The id of the step behind it, where it is a figure.
+    step: str | None = None
+    # Smaller print beside it: a unit or a code.
+    aside: str = ""
+    # Its share of the column's largest value, where that is drawn as a bar.
+    share: float | None = None
+
+    @property
+    def faint(self) -> bool:
+        return self.text in ("0", MISSING, NOT_OBSERVED)
+
+
+@dataclass(frozen=True)
+class KeyFigure:
+    name: str
+    label: str
+    value: Cell
+    details: tuple["KeyFigure", ...] = ()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table ready to print."""
+
+    title: str
+    header: list[Cell]
+    rows: list[list[Cell]]
+    remainders: list[list[Cell]] = field(default_factory=list)
+    total: list[Cell] | None = None
+    note: str = ""
+
+
+def key_figures(summary: Summary) -> list[KeyFigure]:
+    """Every figure once: as a headline, or under the headline that it qualifies."""
+
+    def entry(name: str, details: tuple[KeyFigure, ...] = ()) -> KeyFigure:
+        figure = summary.figures[name]
+        value = Cell(shown(figure.value, figure.unit), is_number(figure.value), figure.evidence, unit_sign(figure.unit))
+        return KeyFigure(name, label(name, summary.hazard), value, details)
+
+    headlines = [
+        entry(name, tuple(entry(detail) for detail in details if detail in summary.figures))
+        for name, details in _HEADLINES.items()
+        if name in summary.figures
+    ]
+    placed = {figure.name for headline in headlines for figure in (headline, *headline.details)}
+    return headlines + [entry(name) for name in summary.figures if name not in placed]
+
+
+def zone_sheets(summary: Summary) -> list[Sheet]:
+    """What is exposed in each zone, then what could not be seen there. Empty without zones."""
+    if not summary.zones:
+        return []
+    present = dict.fromkeys(name for zone in summary.zones for name in zone.figures)
+    known = [name for headline, details in _HEADLINES.items() for name in (headline, *details)]
+    names = [name for name in known if name in present] + [name for name in present if name not in known]
+    second = [name for name in names if any(word in name for word in ("unobserved", "unexposed", "never_connected"))]
+    ranking = [name for name in _SEVERITY if name in present]
+    zones = sorted(
+        summary.zones[:-_REMAINDER_ROWS], key=lambda zone: [-_number(zone.figures.get(name)) for name in ranking]
+    )
+    note = f"Worst first, by {label(ranking[0], summary.hazard).lower()}. " if ranking else ""
+    if "observed_pct" in present:
+        note += "Figures cover the observed part of each zone; the last column says how much of it that is. "
+    note += "Rounded rows may not add up to the total exactly."
+    first = sorted((name for name in names if name not in second), key=lambda name: name == "observed_pct")
+    sheets = [_zone_sheet(summary, zones, first, "By zone", note, bar=ranking[0] if ranking else None)]
+    return sheets + ([_zone_sheet(summary, zones, second, "Other figures by zone", "")] if second else [])
+
+
+def _zone_sheet(
+    summary: Summary, zones: list[ZoneRow], names: list[str], title: str, note: str, *, bar: str | None = None
+) -> Sheet:
+    largest = max((_number(zone.figures.get(bar or "")) for zone in zones), default=0)
+
+    def cell(name: str, figure: Figure | None, *, unseen: bool = False, barred: bool = False) -> Cell:
+        if figure is None:
+            return Cell(MISSING, True)
+        if unseen and figure.value == 0 and "observed" not in name:
+            return Cell(NOT_OBSERVED, True)
+        share = _number(figure) / largest if barred and name == bar and largest else None
+        return Cell(shown(figure.value, figure.unit), True, share=share)
+
+    def row(zone: ZoneRow, *, barred: bool = False) -> list[Cell]:
+        observed = zone.figures.get("observed_pct")
+        unseen = observed is not None and is_number(observed.value) and observed.value < _NOTHING_OBSERVED
+        cells = (cell(name, zone.figures.get(name), unseen=unseen, barred=barred) for name in names)
+        return [Cell(zone.name, aside=zone.code or "" if zone.code != zone.name else ""), *cells]
+
+    header = [Cell("Zone")]
+    for name in names:
+        sample = next(zone.figures[name] for zone in summary.zones if name in zone.figures)
+        header.append(Cell(label(name, summary.hazard), True, sample.evidence, unit_sign(sample.unit)))
+    if len(zones) > _MOST_ROWS:
+        note = f"{note} {_cut_short(len(zones))}"
+    return Sheet(
+        title,
+        header,
+        [row(zone, barred=True) for zone in zones[:_MOST_ROWS]],
+        [row(zone) for zone in summary.zones[-_REMAINDER_ROWS:]],
+        [Cell("Total"), *(cell(name, summary.figures.get(name)) for name in names)],
+        note,
+    )
+
+
+def other_sheets(summary: Summary) -> list[Sheet]:
+    sheets = [_band_sheet(summary)]
+    sheets += [_plain_sheet(name, table) for name, table in summary.tables.items() if name not in _BAND_TABLES]
+    return [sheet for sheet in sheets if sheet is not None]
+
+
+def _band_sheet(summary: Summary) -> Sheet | None:
+    tables = {figure: summary.tables[name] for name, figure in _BAND_TABLES.items() if name in summary.tables}
+    bands = dict.fromkeys(row["band"] for table in tables.values() for row in table.rows if row.get("band"))
+    if len(bands) < 2:
+        return None
+    header, rows = [Cell("Band")], [[Cell(str(band))] for band in bands]
+    for name, table in tables.items():
+        unit = table.units.get("exposed") or (summary.figures[name].unit if name in summary.figures else None)
+        header.append(Cell(label(name, summary.hazard), True, table.evidence, unit_sign(unit)))
+        values = {row.get("band"): row.get("exposed") for row in table.rows}
+        for band, row in zip(bands, rows, strict=True):
+            row.append(Cell(shown(values.get(band), unit), True))
+    by_depth = summary.hazard == "flood" and any(str(band).endswith(" m") for band in bands)
+    return Sheet("By water depth" if by_depth else f"By class of {summary.hazard}", header, rows)
+
+
+def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
+    if not table.rows:
+        return None
+    columns = dict.fromkeys(column for row in table.rows for column in row)
+    units = {column: table.units.get(column) or unit_of(column) for column in columns}
+    numeric = {column: any(is_number(row.get(column)) for row in table.rows) for column in columns}
+
+    def cell(column: str, value: Any) -> Cell:
+        if column == "name" and not value:
+            return Cell("unnamed")
+        if column == "kind" and isinstance(value, str):
+            return Cell(value.replace("_", " "))
+        if column in ("longitude", "latitude") and is_number(value):
+            return Cell(f"{value:.5f}", True)
+        return Cell(shown(value, units[column]), numeric[column])
+
+    header = [
+        Cell(label(column), numeric[column], table.evidence if number == 0 else None, unit_sign(units[column]))
+        for number, column in enumerate(columns)
+    ]
+    rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:_MOST_ROWS]]
+    notes = [_NOTES.get(name, ""), _cut_short(len(table.rows)) if len(table.rows) > _MOST_ROWS else ""]
+    return Sheet(_TITLES.get(name) or label(name), header, rows, note=" ".join(notes).strip())
+
+
+def _cut_short(count: int) -> str:
+    return f"The first {_MOST_ROWS} of {count:,} rows are shown; summary.json has them all."
+
+
+def _number(figure: Figure | None) -> float:
+    return figure.value if figure is not None and is_number(figure.value) else 0
