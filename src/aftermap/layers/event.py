@@ -34,6 +34,9 @@ class Event:
 
     def _candidates(self, key: str, date: str | None) -> list[Layer]:
         layers = [layer for layer in self.layers if layer.role == key]
+        if key == "flood" and any(x.role == "flood_depth" and _stated_as(x, key) for x in self.layers):
+            # The flood that was stated turned out to hold depths: one that was merely found must not take its place.
+            layers = [layer for layer in layers if _stated_as(layer, key)]
         if layers:
             return _at_date(layers, date, moment=key in MOMENT_ROLES)
         # A file that merely bears a role's name, such as a shelters.csv without coordinates, does not play that role.
@@ -79,9 +82,15 @@ class Event:
         return f"<table><caption>{caption}</caption>{''.join(rows)}</table>{warnings}"
 
 
+def _stated_as(layer: Layer, role: str | None) -> bool:
+    return any(source.role == role for source in layer.sources)
+
+
 def _standing(layer: Layer) -> int:
     """2 for a stated role, 1 for one that a flag outranks, 0 for a recognised one."""
-    return max((1 if source.outranked else 2 for source in layer.sources if source.role), default=0)
+    if not _stated_as(layer, layer.role) and not (layer.role == "flood_depth" and _stated_as(layer, "flood")):
+        return 0
+    return 1 if all(source.outranked for source in layer.sources) else 2
 
 
 def _at_date(layers: list[Layer], date: str | None, *, moment: bool) -> list[Layer]:

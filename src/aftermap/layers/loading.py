@@ -13,6 +13,7 @@ from aftermap.layers.layer import Layer
 from aftermap.layers.reading.formats import NotALayerError, source_files
 from aftermap.layers.source import Source
 from aftermap.layers.stated import parse_layer_flag
+from aftermap.layers.swapped import refuse_swapped
 
 __all__ = [
     "Discovery",
@@ -64,6 +65,7 @@ def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
         place = f" in {discovery.name}" if discovery.name else ""
         advice = "Give a folder, a file, or --layer ROLE=PATH."
         raise InputError(" ".join([f"No layer was found{place}.", *warnings, advice]))
+    refuse_swapped(layers)
     return Event(layers=layers, name=discovery.name, synthetic=discovery.synthetic, warnings=tuple(warnings))
 
 

@@ -5,33 +5,37 @@ from pathlib import Path
 from aftermap.core.errors import InputError
 from aftermap.layers.layer import Layer
 from aftermap.layers.reading import formats
+from aftermap.layers.reading.delimited import read_delimited
 from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
+from aftermap.layers.reading.rasters import read_raster
+from aftermap.layers.reading.vectors import read_vectors
 from aftermap.layers.source import Source
 
 
 def read_file(source: Source) -> tuple[list[Layer], list[str]]:
     """The layers, and notes on what in the file was left out."""
-    from aftermap.grid.gdal import open_raster
-    from aftermap.grid.grid import Grid
-    from aftermap.grid.lonlat import to_lonlat
-    from aftermap.layers.raster import Raster
-    from aftermap.layers.table import Features
-    from aftermap.layers.vocabulary import ROLES
-
     path = Path(source.path)
+    suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
-    role = source.role or (path.stem if path.stem in ROLES else {"aoi": "area"}.get(path.stem))
-    if path.suffix in formats.RASTER_SUFFIXES:
-        with open_raster(path) as dataset:
-            grid = Grid(dataset.shape, tuple(dataset.transform)[:6], dataset.crs.to_wkt() if dataset.crs else None)
-        return [Raster(name=path.stem, role=role, sources=(source,), path=str(path), grid=grid)], []
-    if path.suffix not in (".geojson", ".gpkg", ".shp"):
+    if suffix in formats.UNREAD_FORMATS:
+        what, instead = formats.UNREAD_FORMATS[suffix]
+        raise NotALayerError(f"{what} are not read yet; convert to {instead}")
+    if suffix in (".dbf", ".shx", ".prj", ".cpg"):
+        raise NotALayerError("only a part of a shapefile; give the .shp file")
+    is_text = suffix in formats.TEXT_TABLE_SUFFIXES or (suffix == ".txt" and not source.found)
+    if suffix in formats.DOCUMENT_SUFFIXES and not is_text:
         raise NotALayerError(NOT_A_LAYER)
-    import pandas as pd
-    import pyogrio
-
-    frame = pyogrio.read_dataframe(path)
-    rows = pd.DataFrame(frame.drop(columns="geometry"))
-    rows["geometry"] = to_lonlat(frame.geometry.to_numpy(), frame.crs.to_wkt())
-    return [Features(name=path.stem, role=role, sources=(source,), rows=rows)], []
+    if suffix in (".part", ".crdownload", ".download"):
+        raise NotALayerError("an unfinished download")
+    is_known = is_text or suffix in formats.VECTOR_SUFFIXES or suffix in formats.RASTER_SUFFIXES
+    if is_known and not path.is_dir() and not formats.read_bytes(path, 4096).strip():
+        raise InputError(f"{path}: is empty.")
+    if is_text:
+        return read_delimited(source), []
+    if suffix in formats.VECTOR_SUFFIXES:
+        return read_vectors(source)
+    # GDAL reads many more rasters than have a well-known suffix, but a stray backup is not a second layer.
+    if source.found and (suffix in (".bak", ".old", ".orig", ".tmp", ".dat") or suffix.endswith("~")):
+        raise NotALayerError(NOT_A_LAYER)
+    return [read_raster(source)], []

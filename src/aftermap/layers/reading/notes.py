@@ -1,0 +1,61 @@
+"""What a reader assumes and doubts while it makes one layer."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aftermap.core.errors import InputError
+from aftermap.layers.reading.names import date_in, key
+from aftermap.layers.source import Source
+from aftermap.layers.vocabulary import MOMENT_ROLES
+
+OPENSTREETMAP = "© OpenStreetMap contributors, ODbL"
+COPERNICUS_EMS = "Copernicus Emergency Management Service, © European Union"
+WORLDPOP = "WorldPop, CC BY 4.0"
+
+
+@dataclass
+class Notes:
+    source: Source
+    # The layer within a file that holds several.
+    part: str | None = None
+    assumptions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return Path(self.source.path).name + (f"#{self.part}" if self.part else "")
+
+    def assume(self, text: str) -> None:
+        self.assumptions.append(f"{self.title}: {text}")
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(f"{self.title}: {text}")
+
+    def error(self, text: str) -> InputError:
+        return InputError(f"{self.source.path}{f'#{self.part}' if self.part else ''}: {text}")
+
+    def copy(self) -> "Notes":
+        return Notes(self.source, self.part, [*self.assumptions], [*self.warnings])
+
+    def recognised(self, role: str | None, evidence: str | None, name: str) -> None:
+        """Record a role that was not stated. `evidence` is None where a published convention leaves no doubt."""
+        if role is None:
+            self.warn(f"its role is unclear, so it is not used. State one with --layer ROLE={self.title}.")
+        elif evidence and key(name) != key(role):
+            self.assume(f"taken as the {role} layer, from {evidence}.")
+
+    def layer_fields(self, role: str | None, name: str, credit: str | None = None) -> dict[str, Any]:
+        """The fields that every kind of layer has."""
+        date = self.source.date
+        if date is None and role in MOMENT_ROLES and (date := date_in(name) or date_in(Path(self.source.path).stem)):
+            self.assume(f"dated {date}, from its name.")
+        return {
+            "name": self.source.name or self.part or Path(self.source.path).stem,
+            "role": role,
+            "date": date,
+            "credit": self.source.credit or credit,
+            "sources": (self.source,),
+            "assumptions": tuple(self.assumptions),
+            "warnings": tuple(self.warnings),
+        }

@@ -1,0 +1,216 @@
+"""Reading GeoJSON, GeoPackage, shapefiles and the other feature formats of GDAL."""
+
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from aftermap.core.text import listing, suggest
+from aftermap.layers.layer import Layer
+from aftermap.layers.reading import formats
+from aftermap.layers.reading.draft import Draft
+from aftermap.layers.reading.feature_layers import feature_layers, table_layer
+from aftermap.layers.reading.feature_roles import fits, recognise
+from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
+from aftermap.layers.reading.names import cues, telling_name
+from aftermap.layers.reading.notes import Notes
+from aftermap.layers.reading.placing import place
+from aftermap.layers.source import Source
+
+_GEOJSON_TYPES = r"Feature(Collection)?|Topology|(Multi)?(Point|LineString|Polygon)|GeometryCollection"
+_ZIPPED = (".shp", ".geojson", ".gpkg", ".fgb", ".kml")
+_STYLE_TABLES = ("layer_styles", "qgis_projects")
+_HEAD_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One layer of a file: what GDAL opens, its name there, and the name that users pick it by."""
+
+    address: str | bytes
+    layer: str
+    label: str
+
+
+def read_vectors(source: Source) -> tuple[list[Layer], list[str]]:
+    """The layers of a file, and notes on those left out."""
+    whole = Notes(source)
+    parts = _parts(Path(source.path), whole)
+    several = len(parts) > 1
+    if source.layer:
+        labels = [part.label for part in parts]
+        parts = [part for part in parts if source.layer in (part.label, part.layer)][:1]
+        if not parts:
+            raise whole.error(f"has no layer '{source.layer}'. {suggest(source.layer, labels)}")
+    parts = [part for part in parts if not {part.label, part.layer} & set(source.skip_layers)]
+    read = [_read(part, Notes(source, part.label if several else None)) for part in parts]
+    if source.role and len(read) > 1:
+        read = [_stated_one(read, source.role, whole)]
+    layers: list[Layer] = []
+    for item in read:
+        try:
+            layers += feature_layers(item) if isinstance(item, Draft) else [item]
+        except NotALayerError as reason:
+            if len(read) == 1:
+                raise
+            whole.warn(f"a layer was passed over: {reason}.")
+    return layers, whole.warnings
+
+
+def _stated_one(read: list[Draft | Layer], role: str, notes: Notes) -> Draft:
+    drafts = [item for item in read if isinstance(item, Draft) and fits(item, role)]
+    matching = [draft for draft in drafts if recognise(draft)[0] == role] or drafts
+    labels = [str(item.notes.part) if isinstance(item, Draft) else item.name for item in read]
+    if len(matching) != 1:
+        raise notes.error(
+            f"holds the layers {listing(labels)}. Pick one, as in --layer {role}={notes.title}#{labels[0]}."
+        )
+    chosen = matching[0]
+    chosen.notes.assume(f"is the layer of its file that is taken as {role}.")
+    others = listing(label for label in labels if label != chosen.notes.part)
+    notes.warn(f"not read: {others}. To keep the other layers, state {role}={chosen.notes.title}.")
+    return chosen
+
+
+def _parts(path: Path, notes: Notes) -> list[_Part]:
+    import pyogrio
+
+    suffix = path.suffix.lower()
+    addresses: dict[str, str | bytes] = {path.stem: str(path)}
+    if suffix == ".zip":
+        addresses = {name: f"/vsizip/{{{path}}}/{name}" for name in _zipped(path, notes)}
+    elif suffix == ".shp":
+        _check_shapefile(path, notes)
+    elif suffix in (".json", ".geojson"):
+        addresses = {path.stem: _json_address(path, notes)}
+    parts = []
+    for member, address in addresses.items():
+        with _gdal(notes):
+            names = [str(name) for name, _ in pyogrio.list_layers(address) if name not in _STYLE_TABLES]
+        zipped_alone = suffix == ".zip" and len(names) == 1
+        parts += [_Part(address, name, PurePosixPath(member).stem if zipped_alone else name) for name in names]
+    if not parts:
+        raise notes.error("has no features.")
+    return parts
+
+
+def _zipped(path: Path, notes: Notes) -> list[str]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in sorted(archive.namelist()) if not re.search(r"(^|/)(\.|__MACOSX)", name)]
+    except (zipfile.BadZipFile, OSError) as error:
+        raise notes.error(f"cannot be read; it may be cut short or damaged ({error})") from error
+    # Publishers ship one layer in several formats side by side.
+    members = {str(PurePosixPath(n).with_suffix("")): n for s in _ZIPPED[::-1] for n in names if n.lower().endswith(s)}
+    unread = formats.RASTER_SUFFIXES - {".png", ".jpg", ".jpeg"} | formats.TEXT_TABLE_SUFFIXES | {".zip"}
+    others = [name for name in names if PurePosixPath(name).suffix.lower() in unread]
+    if not members:
+        raise NotALayerError("an archive without a shapefile, GeoJSON or GeoPackage; unpack it to use other formats")
+    if others:
+        notes.warn(f"not read from the archive: {listing(others, limit=6)}. Unpack it to use them.")
+    lower = {name.lower() for name in names}
+    for stem, name in members.items():
+        if name.lower().endswith(".shp") and f"{stem}.dbf".lower() not in lower:
+            raise notes.error(f"{name} lacks its .dbf file, which holds the attributes.")
+    return sorted(members.values())
+
+
+def _check_shapefile(path: Path, notes: Notes) -> None:
+    """GDAL reads a shapefile that is cut short, and gives the lost shapes as empty."""
+    parts = {file.suffix.lower(): file for file in formats.source_files(notes.source)}
+    if absent := [suffix for suffix in (".shx", ".dbf") if suffix not in parts]:
+        raise notes.error(f"lacks its {listing(absent)} file. Copy every part of the shapefile.")
+    for suffix in (".shp", ".shx", ".dbf"):
+        head = formats.read_bytes(parts[suffix], 28)
+        if suffix == ".dbf":
+            count, start, width = (int.from_bytes(head[a:b], "little") for a, b in ((4, 8), (8, 10), (10, 12)))
+            expected = start + count * width
+        else:
+            expected = 2 * int.from_bytes(head[24:28], "big")
+        if parts[suffix].stat().st_size < max(expected, 32):
+            raise notes.error(f"{parts[suffix].name} is cut short.")
+
+
+def _json_address(path: Path, notes: Notes) -> str | bytes:
+    """The path, or the text as UTF-8 where the file is in another encoding. Other JSON is not a layer."""
+    content = formats.read_bytes(path)
+    text, guessed = formats.decode(content)
+    if path.suffix.lower() == ".json":
+        head = text[:_HEAD_BYTES]
+        if '"lng_lat"' in head:
+            raise NotALayerError("xBD label files are not read yet")
+        mapped = bool(re.search(rf'"type"\s*:\s*"({_GEOJSON_TYPES})"|"geometryType"', head))
+        if len(text) <= _HEAD_BYTES:
+            try:
+                document = json.loads(text)
+            except (ValueError, RecursionError):
+                mapped = mapped or bool(cues(path.stem))
+            else:
+                mapped = mapped and isinstance(document, dict) and bool({"type", "features"} & set(document))
+        if not mapped:
+            raise NotALayerError(NOT_A_LAYER)
+    if guessed:
+        notes.warn("is not UTF-8, and is read as Western European text; check its names.")
+    return text.encode() if guessed or b"\0" in content[:4] else str(path)
+
+
+@contextmanager
+def _gdal(notes: Notes) -> Iterator[None]:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except (DataSourceError, DataLayerError, ValueError, shapely.errors.GEOSException) as error:
+        cause = str(error).split("; It might help")[0].split(" It might help")[0]
+        raise notes.error(f"cannot be read; it may be cut short or damaged ({cause})") from error
+
+
+def _read(part: _Part, notes: Notes) -> Draft | Layer:
+    from pyogrio.raw import read
+
+    with _gdal(notes):
+        meta, _, shapes, fields = read(part.address, layer=part.layer, force_2d=True, datetime_as_string=True)
+        geometries = None if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
+    count = len(geometries) if geometries is not None else len(fields[0]) if len(fields) else 0
+    if not count:
+        raise notes.error("has no features.")
+    rows = pd.DataFrame(
+        {str(name): _plain(values) for name, values in zip(meta["fields"], fields, strict=True)}, index=range(count)
+    )
+    if geometries is None:
+        return table_layer(rows, notes)
+    path = Path(notes.source.path)
+    if path.suffix.lower() in (".kml", ".kmz") and "description" in rows and rows["description"].notna().any():
+        notes.warn("attributes inside KML descriptions are not read, so every shape counts alike.")
+    # In a file of several layers, the file's name describes them all, and so none.
+    names = (part.label, part.layer) if notes.part else (telling_name(path), part.label, part.layer)
+    geometries, crs, frame = place(geometries, meta["crs"], notes)
+    return Draft(notes, tuple(dict.fromkeys(names)), rows, geometries, crs, frame)
+
+
+def _plain(values: np.ndarray) -> pd.Series:
+    """Numbers and truth values as they are; anything else as text."""
+    if values.dtype.kind in "iufb":
+        return pd.Series(values)
+    if values.dtype.kind == "M":
+        return pd.Series(np.where(np.isnat(values), None, values.astype(str)), dtype="str")  # type: ignore[call-overload]
+    return pd.Series([_text(value) for value in values], dtype="str")
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value or None
+    if isinstance(value, np.ndarray | list | dict):
+        return json.dumps(value.tolist() if isinstance(value, np.ndarray) else value, ensure_ascii=False, default=str)
+    return value.hex() if isinstance(value, bytes) else str(value)
