@@ -30,6 +30,11 @@ def affected_word(hazard: str) -> str:
     return _AFFECTED.get(hazard, "affected")
 
 
+def dated(date: str | None) -> str:
+    """A layer's date may also be "before" or "after", which tells a reader nothing."""
+    return f"Situation as of {date}" if date and date[0].isdigit() else "Date of observation not stated"
+
+
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 

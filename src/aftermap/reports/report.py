@@ -1,25 +1,36 @@
 """The report: one HTML file that needs neither a network nor a script."""
 
+import base64
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from aftermap.core.files import write_text
 from aftermap.plans.evidence import Evidence
-from aftermap.reports.display import label, sentence_case
+from aftermap.reports.display import dated, label, sentence_case
+from aftermap.reports.maps.themes import access_map, exposure_map
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
 from aftermap.reports.tables import key_figures, other_sheets, zone_sheets
 
 _LONGEST_ARGUMENT = 160
+# For all maps together. Embedding adds a third, and the page is to stay under 2 MB.
+_PICTURE_BYTES = 1_300_000
+
+
+@dataclass(frozen=True)
+class _Embedded:
+    heading: str
+    description: str
+    address: str
 
 
 def write_report(path: Path, summary: Summary, evidence: Evidence, scene: Scene) -> list[str]:
     """Returns the warnings that drawing raised. The page shows them with the summary's own."""
     import jinja2
 
-    pictures: list[Any] = []
-    warnings: list[str] = []
+    pictures, warnings = _pictures(summary, scene)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("aftermap.reports"),
         autoescape=True,
@@ -34,7 +45,7 @@ def write_report(path: Path, summary: Summary, evidence: Evidence, scene: Scene)
         summary=summary,
         evidence=evidence,
         step_numbers={step.id: number for number, step in enumerate(evidence.steps, start=1)},
-        observed=scene.footprint.date if scene.footprint is not None else None,
+        observed=dated(scene.footprint.date if scene.footprint is not None else None),
         figures=key_figures(summary),
         pictures=pictures,
         zone_sheets=zone_sheets(summary),
@@ -43,6 +54,23 @@ def write_report(path: Path, summary: Summary, evidence: Evidence, scene: Scene)
     )
     write_text(path, page)
     return warnings
+
+
+def _pictures(summary: Summary, scene: Scene) -> tuple[list[_Embedded], list[str]]:
+    from aftermap.reports.maps.render import render
+
+    themes = {"Map": exposure_map(scene, summary), "Access": access_map(scene, summary)}
+    maps = {heading: description for heading, description in themes.items() if description is not None}
+    pictures, warnings = [], list[str]()
+    for heading, description in maps.items():
+        picture, most = render(description), _PICTURE_BYTES // len(maps)
+        kind, content = "png", picture.png(palette=True) if scene.imagery is None else b""
+        if not 0 < len(content) <= most:
+            kind, content = "jpeg", picture.jpeg(most)
+        address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        pictures.append(_Embedded(heading, f"Map. {description.title}. {description.subtitle}", address))
+        warnings += picture.warnings
+    return pictures, list(dict.fromkeys(warnings))
 
 
 def _argument(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""One renderer, and the themes that describe maps to it."""

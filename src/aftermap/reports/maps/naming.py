@@ -1,0 +1,79 @@
+"""Placing names so that none collides with another, or with a symbol."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+
+from aftermap.core.arrays import Floats
+from aftermap.reports.maps.description import Names
+from aftermap.reports.maps.page import POINT, Box, Page
+from aftermap.reports.maps.panel import Panel, middles
+
+_NAMES_PER_SQUARE_INCH = 1.1
+_MOST_TRIED = 400
+_LONGEST = 32
+_PADDING = 0.025
+# Where a name is tried, around its point: across and down.
+_SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
+
+
+def paint_names(page: Page, panel: Panel, layers: list[Names], taken: list[Box]) -> None:
+    """Earlier layers come first. A name is written once in a panel."""
+    written: set[str] = set()
+    most = _NAMES_PER_SQUARE_INCH * panel.box.width * panel.box.height
+    for layer in layers:
+        for text, (x, y), region in _anchors(panel, layer):
+            if len(written) >= most:
+                return
+            if text in written or not page.can_write(text):
+                continue
+            short = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
+            width = page.measure(short, layer.size, italic=layer.italic) + 2 * _PADDING
+            height = layer.size * POINT + 2 * _PADDING
+            for box in _positions(x, y, width, height, centred=region is not None):
+                if region is not None and not shapely.contains_xy(region, box.left + width / 2, box.top + height / 2):
+                    continue
+                if panel.box.holds(box) and not any(box.meets(other) for other in taken):
+                    style = {"colour": layer.colour, "italic": layer.italic, "align": "center", "halo": True}
+                    page.write(box.left + width / 2, box.top + height / 2, short, layer.size, **style)  # type: ignore[arg-type]
+                    taken.append(box)
+                    written.add(text)
+                    break
+
+
+def nearest_name(panel: Panel, layers: list[Names]) -> str | None:
+    """The name of the place in view that is nearest the panel's middle, or else of the region there."""
+    middle = panel.outline.centroid
+    for layer in layers:
+        anchors = list(_anchors(panel, layer))
+        if anchors:
+            return min(anchors, key=lambda anchor: middle.distance(anchor[2] or shapely.Point(anchor[1])))[0]
+    return None
+
+
+def _anchors(panel: Panel, layer: Names) -> Iterator[tuple[str, Floats, shapely.Geometry | None]]:
+    """Each name in view, its point on the page, and for a region the part of it in view."""
+    bounds = shapely.bounds(layer.geometries)
+    named = np.array([bool(text and text.strip()) for text in layer.texts], dtype=bool)
+    chosen = np.flatnonzero(named & panel.near(bounds))[:_MOST_TRIED]
+    points = panel.place_points(middles(layer.geometries[chosen]))
+    for index, point, shown in zip(chosen, points, panel.shows(points), strict=True):
+        text = str(layer.texts[index])
+        if shapely.get_dimensions(layer.geometries[index]) < 2:
+            if shown:
+                yield text, point, None
+            continue
+        placed = shapely.union_all(shapely.make_valid(panel.place(layer.geometries[index : index + 1])))
+        region = shapely.intersection(placed, panel.outline).buffer(0)
+        if region.area > 0.06:
+            yield text, shapely.get_coordinates(shapely.maximum_inscribed_circle(region, 0.05))[0], region
+
+
+def _positions(x: float, y: float, width: float, height: float, *, centred: bool) -> Iterator[Box]:
+    if centred:
+        yield Box(x - width / 2, y - height / 2, width, height)
+    for gap in (0.035, 0.09):
+        for across, down in _SIDES:
+            left = x - width / 2 + across * (width / 2 + gap)
+            yield Box(left, y - height / 2 + down * (height / 2 + gap), width, height)

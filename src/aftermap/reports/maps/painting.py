@@ -1,0 +1,181 @@
+"""Drawing fills, lines and markers in bulk, in a panel or as a legend's sample."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.markers import MarkerStyle
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.transforms import IdentityTransform
+
+from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.reports.maps.description import Fill, Lines, Markers
+from aftermap.reports.maps.page import POINT, Box, Page
+from aftermap.reports.maps.panel import Panel, middles
+from aftermap.spatial.polygons import polygon_parts, single_parts
+
+# Agg cannot fill a path with too many vertices.
+_PATH_VERTICES = 60_000
+# Past these counts, a layer is thinned to what the page can show.
+_MANY_SHAPES, _MANY_VERTICES = 10_000, 150_000
+_MOST_LETTERED = 150
+_HATCH_STEP = 0.075
+
+
+def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[Box]) -> bool:
+    """Whether any of the layer is in view. The room that its symbols take is added to `taken`."""
+    growth = min(panel.zoom**0.35, 1.7)
+    if isinstance(layer, Markers):
+        return _paint_markers(page, panel, layer, 1 if layer.symbol else growth, taken)
+    shapes, specks = _thinned(page, panel, layer.geometries)
+    if layer.colour and len(specks):
+        _stamp(page, panel.box, specks, np.array([2 / page.dpi / POINT]), "s", layer.colour, None)
+    if isinstance(layer, Lines):
+        _stroke(page, panel.box, layer, shapes, growth)
+    else:
+        if layer.outside is not None:
+            inside = shapely.union_all(shapely.make_valid(panel.place(layer.outside)))
+            shapes = np.append(shapes, shapely.difference(panel.outline, inside))
+        _fill(page, panel.box, layer, shapes)
+    shapes = shapes[~shapely.is_empty(shapes)]
+    return bool(len(specks)) or bool(shapely.intersects(panel.outline, shapely.envelope(shapes)).any())
+
+
+def paint_sample(page: Page, box: Box, layer: Fill | Lines | Markers) -> None:
+    middle = box.top + box.height / 2
+    if isinstance(layer, Fill):
+        _fill(page, box, layer, np.array([shapely.box(box.left, box.top, box.right, box.bottom)]))
+        page.rectangle(box, edge="#8a949e", width=0.4)
+    elif isinstance(layer, Lines):
+        _stroke(page, box, layer, np.array([shapely.LineString([(box.left, middle), (box.right, middle)])]), 1.3)
+    else:
+        _mark(page, None, layer, np.array([[box.left + box.width / 2, middle]]), np.array([max(layer.size, 4)]))
+
+
+def _thinned(page: Page, panel: Panel, geometries: Geometries) -> tuple[Geometries, Floats]:
+    """Shapes on the page; and, of a large layer, one point for each dot of the page that holds only tiny ones."""
+    bounds = shapely.bounds(geometries)
+    near = panel.near(bounds)
+    geometries, bounds, specks = geometries[near], bounds[near], np.empty((0, 2))
+    dot = 1 / page.dpi
+    if len(geometries) > _MANY_SHAPES:
+        tiny = panel.spans(bounds) < 2 * dot
+        specks = middles(geometries[tiny])
+        specks = panel.place_points(specks[_one_each(specks / panel.frame_per_inch, dot)])
+        geometries = geometries[~tiny]
+    if shapely.get_num_coordinates(geometries).sum() > _MANY_VERTICES:
+        simple = shapely.simplify(geometries, panel.frame_per_inch.min() * dot / 2, preserve_topology=False)
+        geometries = np.where(shapely.is_empty(simple) | ~shapely.is_valid(simple), geometries, simple)
+    return panel.place(geometries), specks
+
+
+def _one_each(points: Floats, cell: float) -> Ints:
+    """The first point in each cell of a grid, in their order."""
+    cells = np.floor(points / cell).astype(np.int64)
+    return np.sort(np.unique(cells[:, 0] * 2**31 + cells[:, 1], return_index=True)[1])
+
+
+def _paths(shapes: Geometries, *, closed: bool) -> Iterator[Path]:
+    """Compound paths of single polygons, or of single lines."""
+    if not len(shapes):
+        return
+    batch = np.cumsum(shapely.get_num_coordinates(shapes)) // _PATH_VERTICES
+    for group in np.split(shapes, np.flatnonzero(np.diff(batch)) + 1):
+        lines = shapely.get_rings(shapely.orient_polygons(group)) if closed else group
+        points, owner = shapely.get_coordinates(lines, return_index=True)
+        starts = np.diff(owner, prepend=-1) != 0
+        codes = np.where(starts, Path.MOVETO, Path.LINETO)
+        if closed:
+            codes[np.roll(starts, -1)] = Path.CLOSEPOLY
+        yield Path(points, codes)
+
+
+def _fill(page: Page, box: Box, layer: Fill, shapes: Geometries) -> None:
+    for path in _paths(polygon_parts(shapes)[1], closed=True):
+        if layer.colour:
+            # A hairline of the same colour closes the seams between neighbours, and keeps a thread visible.
+            edge = {"ec": layer.colour, "lw": 0.25} if layer.opacity == 1 else {"ec": "none", "lw": 0}
+            style: dict[str, Any] = {"fc": layer.colour, "alpha": layer.opacity, "joinstyle": "bevel", **edge}
+            page.add(PathPatch(path, transform=page.inches, snap=False, **style), box)
+        if layer.hatch:
+            starts = np.arange(box.left - box.height, box.right, _HATCH_STEP)
+            diagonals = [[(x, box.bottom), (x + box.height, box.top)] for x in starts]
+            hatching = LineCollection(diagonals, colors=layer.hatch, linewidths=0.45, transform=page.inches)
+            page.add(hatching, box).set_clip_path(path, page.inches)
+
+
+def _stroke(page: Page, box: Box, layer: Lines, shapes: Geometries, growth: float) -> None:
+    _, parts = single_parts(shapes)
+    dimensions = shapely.get_dimensions(parts)
+    lines = np.concatenate([parts[dimensions == 1], shapely.get_rings(parts[dimensions == 2])])
+    if layer.dashes:
+        # A border that two polygons share would be drawn twice, each filling the other's gaps.
+        merged = shapely.union_all(lines) if (dimensions == 2).any() and len(lines) < 500 else None
+        lines = lines if merged is None else single_parts(np.array([shapely.line_merge(merged)]))[1]
+    width = layer.width * growth
+    strokes: list[dict[str, Any]] = [{"ec": layer.casing, "lw": width + 0.7}] if layer.casing else []
+    strokes.append({"ec": layer.colour, "lw": width, "ls": (0, layer.dashes) if layer.dashes else "solid"})
+    paths = list(_paths(lines, closed=False))
+    for stroke in strokes:
+        ends: dict[str, Any] = {"joinstyle": "round", "capstyle": "butt" if layer.dashes else "round"}
+        for path in paths:
+            page.add(PathPatch(path, fill=False, transform=page.inches, snap=False, **ends, **stroke), box)
+
+
+def _paint_markers(page: Page, panel: Panel, layer: Markers, growth: float, taken: list[Box]) -> bool:
+    bounds = shapely.bounds(layer.geometries)
+    near = panel.near(bounds)
+    geometries, size = layer.geometries[near], layer.size * growth
+    sizes = np.full(len(geometries), size) * (1 if layer.scales is None else layer.scales[near])
+    large = np.zeros(len(geometries), dtype=bool)
+    if layer.true_shapes:
+        large = (panel.spans(bounds[near]) > size * POINT / 2) & (shapely.get_dimensions(geometries) == 2)
+        _fill(page, panel.box, Fill(geometries, colour=layer.colour), panel.place(geometries[large]))
+    order = np.flatnonzero(~large)[np.argsort(-sizes[~large], kind="stable")]
+    points = middles(geometries[order])
+    kept = _one_each(points / panel.frame_per_inch, size * POINT / 2)
+    points, sizes = panel.place_points(points[kept]), sizes[order][kept]
+    shown = panel.shows(points)
+    points, sizes = points[shown], sizes[shown]
+    _mark(page, panel.box, layer, points, sizes)
+    if layer.symbol and len(points) <= _MOST_LETTERED:
+        side = size * POINT
+        taken.extend(Box(x - side / 2, y - side / 2, side, side) for x, y in points)
+    return bool(len(points) or large.any())
+
+
+def _mark(page: Page, box: Box | None, layer: Markers, points: Floats, sizes: Floats) -> None:
+    if not len(points):
+        return
+    paths = [_marker_path(layer.shape)]
+    if layer.letter is None:
+        _stamp(page, box, points, sizes, layer.shape, layer.colour, layer.edge)
+        return
+    # Each marker is followed by its letter, so that one lying over another hides it whole.
+    paths.append(page.letter(layer.letter))
+    style: dict[str, Any] = {
+        "facecolors": [layer.colour, layer.edge or "white"],
+        "edgecolors": [layer.edge or "none", "none"],
+        "linewidths": 0.6,
+    }
+    placing: dict[str, Any] = {"offsets": np.repeat(points, 2, axis=0), "offset_transform": page.inches}
+    page.add(PathCollection(paths, np.repeat(sizes, 2) ** 2, transform=IdentityTransform(), **placing, **style), box)
+
+
+def _stamp(
+    page: Page, box: Box | None, points: Floats, sizes: Floats, shape: str, colour: str, edge: str | None
+) -> None:
+    style: dict[str, Any] = {"facecolors": colour, "edgecolors": edge or "none", "snap": False}
+    style["linewidths"] = min(0.6, sizes.mean() / 10) if edge else 0
+    placing: dict[str, Any] = {"offsets": points, "offset_transform": page.inches, "transform": IdentityTransform()}
+    # Given one size, matplotlib draws the marker once and copies it.
+    areas = (sizes[:1] if np.ptp(sizes) == 0 else sizes) ** 2
+    page.add(PathCollection([_marker_path(shape)], areas, **placing, **style), box)
+
+
+def _marker_path(shape: str) -> Path:
+    marker = MarkerStyle(shape)
+    return marker.get_path().transformed(marker.get_transform())

@@ -1,0 +1,175 @@
+"""How each part of a scene is drawn, for themes to combine.
+
+Classes that must be told apart differ in lightness or shape as well as hue, for colour-blind readers and grey printers.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from aftermap.core.arrays import Bools, Geometries, no_geometries
+from aftermap.layers.table import Features
+from aftermap.layers.vocabulary import HEALTH_KINDS
+from aftermap.reports.display import affected_word, sentence_case
+from aftermap.reports.maps.description import Backdrop, Fill, Lines, MapLayer, Markers, Names
+from aftermap.reports.scene import Scene
+from aftermap.spatial.footprint import UNOBSERVED, Footprint
+
+GROUND, ROADS, BUILDINGS, SITES, LIMITS = "Ground", "Roads", "Buildings", "Facilities", "Boundaries"
+EXPOSED, DARK = "#9c1136", "#26313c"
+_UNKNOWN = "#8d7bb8"
+_WATER_RAMP = ("#bfe2f6", "#86c1ea", "#4d9bd9", "#236db8")
+_OTHER_RAMP = ("#fbe7a1", "#f3c070", "#d99560", "#a8704f")
+_MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
+_MINOR_ROADS = ("track", "service")
+_PLACE_RANKS = ("city", "town", "suburb", "village")
+# Least important first, so that the most important lie on top.
+_FACILITIES = (
+    ("Police", ("police",), "P"),
+    ("Fire station", ("fire_station",), "F"),
+    ("School", ("school",), "S"),
+    ("Clinic or doctor", tuple(kind for kind in HEALTH_KINDS if kind != "hospital"), "+"),
+    ("Hospital", ("hospital",), "H"),
+)
+
+
+def having(layer: Features, column: str, *values: object) -> Bools:
+    """Which rows hold one of the values; none, if the column is absent."""
+    return layer.rows[column].isin(values).to_numpy() if column in layer.rows else np.zeros(len(layer), dtype=bool)
+
+
+def backdrop(scene: Scene) -> Iterator[MapLayer]:
+    if scene.imagery is not None:
+        yield Backdrop(scene.imagery, "image")
+    elif scene.dem is not None:
+        yield Backdrop(scene.dem, "hillshade")
+
+
+def ground(footprint: Footprint | None, *, by_class: bool = True) -> Iterator[MapLayer]:
+    if footprint is None:
+        return
+    water = footprint.hazard == "flood"
+    ramp, word = _WATER_RAMP if water else _OTHER_RAMP, sentence_case(affected_word(footprint.hazard))
+    if by_class and len(footprint.legend) > 1:
+        for index, (name, colour) in enumerate(zip(footprint.legend, _shades(ramp, footprint), strict=True)):
+            label = f"{word}, {name}" if footprint.unit else sentence_case(name)
+            yield Fill(footprint.pieces[footprint.classes == index], label, GROUND, colour=colour)
+    else:
+        yield Fill(footprint.pieces, word, GROUND, colour=ramp[2] if by_class else _blend(ramp, 0.15))
+    yield Fill(footprint.permanent, "Permanent water" if water else "Always so", GROUND, colour="#1d3f57")
+    beyond = None if footprint.extent is None else np.array([footprint.extent])
+    yield Fill(footprint.gaps, "Not observed", GROUND, colour="#c9c6c0", opacity=0.35, hatch="#8b8880", outside=beyond)
+
+
+def _shades(ramp: tuple[str, ...], footprint: Footprint) -> list[str]:
+    """A class whose severity is unknown stands outside the ramp."""
+    ranked = [name for name in footprint.legend if not name.endswith("unknown")]
+    # Few classes keep to the middle, where each is clearly seen.
+    steps = np.linspace(*((0, 1) if len(ranked) > 2 else (0.3, 0.9)), len(ranked))
+    shades = {name: _blend(ramp, step) for name, step in zip(ranked, steps, strict=True)}
+    return [shades.get(name, "#b5b3dc") for name in footprint.legend]
+
+
+def _blend(ramp: tuple[str, ...], position: float) -> str:
+    channels = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp]).T
+    return "#" + bytes(round(np.interp(position, np.linspace(0, 1, len(ramp)), x)) for x in channels).hex()
+
+
+def road_network(roads: Features | None, chosen: Bools | None = None, label: str = "Road") -> Iterator[MapLayer]:
+    if roads is None:
+        return
+    lines, chosen = roads.geometries, np.ones(len(roads), dtype=bool) if chosen is None else chosen
+    main, minor = having(roads, "road_class", *_MAIN_ROADS), having(roads, "road_class", *_MINOR_ROADS)
+    yield Lines(lines[chosen & minor], label, ROADS, colour="#bdb9b1", width=0.25)
+    yield Lines(lines[chosen & ~main & ~minor], label, ROADS, colour="#8f8d89", width=0.35)
+    yield Lines(lines[chosen & main], label, ROADS, colour="#686a6d", width=0.75)
+
+
+def exposed_roads(roads: Features | None) -> Iterator[MapLayer]:
+    if roads is None:
+        return
+    wet, unseen = having(roads, "state", "affected"), having(roads, "state", "unobserved")
+    lines, main = roads.geometries, having(roads, "road_class", *_MAIN_ROADS)
+    yield from road_network(roads, ~wet & ~unseen, "Not exposed")
+    yield Lines(lines[unseen], "Not observed", ROADS, colour=_UNKNOWN, width=0.4)
+    yield Lines(lines[wet & ~main], "Exposed", ROADS, colour="#f59a0b", width=0.55)
+    yield Lines(lines[wet & main], "Exposed", ROADS, colour="#f59a0b", width=1.0, casing="#7a4300")
+
+
+def by_state(layer: Features | None, group: str, *, size: float, shape: str) -> Iterator[MapLayer]:
+    if layer is None:
+        return
+    wet, unseen = having(layer, "state", "affected"), having(layer, "state", "unobserved")
+    shapes = layer.geometries
+    for chosen, label, colour in (
+        (~wet & ~unseen, "Not exposed", "#a3a09a"),
+        (unseen, "Not observed", _UNKNOWN),
+        (wet, "Exposed", EXPOSED),
+    ):
+        yield Markers(shapes[chosen], label, group, colour=colour, shape=shape, size=size, true_shapes=True)
+
+
+def with_state(layer: Features | None, footprint: Footprint | None) -> Features | None:
+    """The part of a loaded layer that lies in the area, with the `state` that a result would have."""
+    if layer is None or footprint is None:
+        return layer
+    shapes = layer.geometries
+    shapes = shapes[footprint.in_area(shapes)]
+    codes = footprint.classify(shapes)
+    states = np.where(codes >= 0, "affected", np.where(codes == UNOBSERVED, "unobserved", "unaffected"))
+    return Features(rows=pd.DataFrame({"state": states, "geometry": shapes}), frame=layer.frame)
+
+
+def sites(facilities: Features | None, shelters: Features | None) -> Iterator[MapLayer]:
+    """A symbol for each kind, on a disc where the site is exposed or was not observed."""
+    layers = [layer for layer in (facilities, shelters) if layer is not None]
+    size = 7.0 if sum(map(len, layers)) <= 60 else 5.0
+    for state, label, colour in (("unobserved", "Not observed", _UNKNOWN), ("affected", "Exposed", EXPOSED)):
+        shapes = [layer.geometries[having(layer, "state", state)] for layer in layers]
+        ringed = np.concatenate([no_geometries(), *shapes])
+        yield Markers(ringed, label, SITES, colour=colour, edge="white", size=size * 1.65, symbol=True)
+    if facilities is not None:
+        shapes_of, known = facilities.geometries, [kind for _, kinds, _ in _FACILITIES for kind in kinds]
+        others = shapes_of[~having(facilities, "kind", *known)]
+        yield Markers(others, "Other facility", SITES, colour="white", edge=DARK, size=size * 0.65, symbol=True)
+        for label, kinds, letter in _FACILITIES:
+            chosen = shapes_of[having(facilities, "kind", *kinds)]
+            yield Markers(chosen, label, SITES, colour="white", edge=DARK, size=size, letter=letter, symbol=True)
+    if shelters is not None:
+        yield Markers(
+            shelters.geometries, "Shelter", SITES, colour="#5fe0b0", edge=DARK, shape="^", size=size, symbol=True
+        )
+
+
+def limits(scene: Scene) -> Iterator[MapLayer]:
+    """Zone borders, and a veil over whatever the figures leave out."""
+    if scene.zones is not None:
+        yield Lines(scene.zones.geometries, "Zone", LIMITS, colour="#6b5a7b", width=0.55, dashes=(5, 2, 1, 2))
+    if scene.footprint is not None and scene.footprint.area is not None:
+        area = np.array([scene.footprint.area])
+        yield Fill(no_geometries(), "Outside it (paled)", LIMITS, colour="#ffffff", opacity=0.68, outside=area)
+        yield Lines(area, "Assessed area", LIMITS, colour=DARK, width=0.8)
+
+
+def names(scene: Scene) -> Iterator[MapLayer]:
+    if (places := scene.places) is not None:
+        texts = np.array(places.texts("name"), dtype=object)
+        ranks = [_PLACE_RANKS.index(kind) if kind in _PLACE_RANKS else 9 for kind in places.texts("kind")]
+        people = np.nan_to_num(places.rows["people"].to_numpy(dtype=float)) if "people" in places.rows else 0
+        shapes = shapely.point_on_surface(places.geometries)
+        outside = ~scene.footprint.in_area(shapes) if scene.footprint else np.zeros(len(places), dtype=bool)
+        order = np.lexsort((-(np.zeros(len(places)) + people), ranks, outside))
+        order = order[pd.notna(texts[order])]
+        yield Names(geometries=shapes[order], texts=texts[order].tolist())
+    if (zones := scene.zones) is not None:
+        shapes = zones.geometries
+        if scene.footprint is not None and scene.footprint.area is not None:
+            shapes = _within(shapes, scene.footprint.area)
+        yield Names(geometries=shapes, texts=zones.texts("name"), colour="#5d4b70", size=7.5, italic=True)
+
+
+def _within(polygons: Geometries, area: shapely.Geometry) -> Geometries:
+    cut = shapely.intersection(polygons, area)
+    return np.where(shapely.area(cut) > 0, cut, None)
