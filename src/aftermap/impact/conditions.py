@@ -1,0 +1,80 @@
+"""What a hazard does to the ground under a road: how deep the water is, and how fast it can be driven through."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from aftermap.core.arrays import Bools, Floats
+from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.layers.raster import Raster
+from aftermap.layers.table import Features
+from aftermap.spatial.footprint import UNOBSERVED, Footprint
+from aftermap.spatial.polygons import highest_touching, touching
+from aftermap.spatial.segments import Segments, cut_at_cells, cut_at_polygons
+
+# Pregnolato et al. (2017): km/h against depth in millimetres, highest power first.
+_DEPTH_SPEED = (0.0009, -0.5529, 86.9448)
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """The hazard at some places."""
+
+    # Of flood water: 0 where there is none. Infinite where the depth is unknown, and under any other hazard.
+    depth_m: NDArray[np.float32]
+    permanent_water: Bools
+    unobserved: Bools
+
+    def impassable(self, closure_depth_m: float) -> Bools:
+        # In single precision, so that a stored 0.3 equals a limit of 0.3.
+        return (self.depth_m > 0) & (self.depth_m >= np.float32(closure_depth_m))
+
+
+def speed_in_water(depth_m: Floats) -> Floats:
+    """The greatest safe speed in km/h. Past its lowest point, at 307 mm, the fitted curve is not followed back up."""
+    a, b, _ = _DEPTH_SPEED
+    return np.polyval(_DEPTH_SPEED, np.minimum(depth_m.astype(float) * 1000, -b / (2 * a)))
+
+
+def ground_at(hazard: Footprint, points: Floats, *, runner: Runner = IN_PROCESS) -> Ground:
+    """At the rows of an (n, 2) array. Depth is read as the layer gives it, whatever counts as flooded."""
+    shapes = shapely.points(points)
+    codes, depths = hazard.classify(shapes), _depths_of(hazard)
+    depth = np.zeros(len(points), dtype=np.float32)
+    if isinstance(depths, Raster):
+        depth = np.fmax(depths.sample(points[:, 0], points[:, 1], runner=runner), depth)
+    elif depths is not None:
+        known = np.fmax(depths.rows[depths.measure or "depth_m"].to_numpy(dtype=np.float32), np.float32(0))
+        depth = highest_touching(shapes, depths.geometries, known, otherwise=0)
+    depth[(codes >= 0) & (depth == 0)] = np.inf
+    permanent = touching(shapes, hazard.permanent) & (codes < 0) & (hazard.hazard == "flood")
+    depth[permanent] = 0
+    return Ground(depth, permanent, (codes == UNOBSERVED) & (depth == 0))
+
+
+def ground_along(hazard: Footprint, segments: Segments, *, runner: Runner = IN_PROCESS) -> tuple[Segments, Ground]:
+    """`segments` cut wherever the ground changes. One that runs along an edge takes the worse side."""
+    depths, edges = _depths_of(hazard), [hazard.edges(), hazard.permanent]
+    if isinstance(depths, Features):
+        edges.append(depths.geometries)
+    parts = cut_at_polygons(segments, np.concatenate(edges))
+    if isinstance(depths, Raster):
+        parts = cut_at_cells(parts, depths.grid)
+    sides = ground_at(hazard, np.concatenate(parts.sides()), runner=runner)
+    depth = sides.depth_m.reshape(2, -1).max(axis=0)
+    # A road along the bank does not cross the river.
+    permanent = np.logical_and(*sides.permanent_water.reshape(2, -1))
+    unobserved = np.logical_and(*sides.unobserved.reshape(2, -1))
+
+    changes = np.zeros(len(parts) - 1, dtype=bool)
+    for values in (parts.line, depth, permanent, unobserved):
+        changes |= values[1:] != values[:-1]
+    first, last = np.r_[True, changes], np.r_[changes, True]
+    joined = Segments(parts.line[first], parts.start[first], parts.end[last])
+    return joined, Ground(depth[first], permanent[first], unobserved[first])
+
+
+def _depths_of(hazard: Footprint) -> Raster | Features | None:
+    return hazard.intensity if hazard.hazard == "flood" else None

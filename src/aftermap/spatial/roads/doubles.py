@@ -1,0 +1,61 @@
+"""Finding lines that are drawn along other lines, as some maps draw a bridge on top of the road it carries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from aftermap.core.arrays import Bools, Floats, Ints
+from aftermap.grid.frames import Frame
+from aftermap.spatial.roads.noding import run_ends
+from aftermap.spatial.roads.snapping import SegmentIndex, metres_per_unit
+from aftermap.spatial.segments import Segments
+
+_PARALLEL = np.cos(np.radians(20))
+
+
+@dataclass(frozen=True, eq=False)
+class Doubles:
+    """`segments` are cut where a line on top begins and ends."""
+
+    segments: Segments
+    # For each segment, the line that doubles it, whether above or beneath; -1 for none.
+    partner: Ints
+
+
+def find_doubles(segments: Segments, *, on_top: Bools, within_m: Floats, frame: Frame) -> Doubles:
+    """For each line, `on_top` says if it may double another, and `within_m` how far from it it may then stray."""
+    top = on_top[segments.line]
+    if top.all() or not top.any():
+        return Doubles(segments, np.full(len(segments), -1))
+    reach = float(within_m[on_top].max())
+    first, last = run_ends(segments)
+    ends = np.concatenate([segments.start[first & top], segments.end[last & top]])
+    _, cuts = SegmentIndex(segments, frame, among=~top).near(ends, reach)
+    segments = segments.split(cuts.segment, cuts.fraction)
+
+    top = on_top[segments.line]
+    partner = np.full(len(segments), -1)
+    allowed = np.where(top, within_m[segments.line], 0)
+    beneath, above = _lying_along(segments, ~top, top, allowed, frame)
+    partner[beneath] = segments.line[above]
+    above, beneath = _lying_along(segments, top, partner >= 0, allowed, frame)
+    partner[above] = segments.line[beneath]
+    return Doubles(segments, partner)
+
+
+def _lying_along(segments: Segments, these: Bools, those: Bools, allowed: Floats, frame: Frame) -> tuple[Ints, Ints]:
+    """Those of `these` that follow `those` from end to end, and the segment beside the middle of each."""
+    index, own, reach = SegmentIndex(segments, frame, among=those), np.flatnonzero(these), float(allowed.max())
+    along = segments.end - segments.start
+    middles = segments.start[own] + along[own] / 2
+    snaps = index.nearest(middles, reach)
+    own, middles, snaps = own[snaps.found], middles[snaps.found], snaps[snaps.found]
+    other, scale = snaps.segment, metres_per_unit(middles, frame)
+    first, second = along[own] * scale, along[other] * scale
+    follows = np.abs((first * second).sum(axis=1)) >= _PARALLEL * np.hypot(*first.T) * np.hypot(*second.T)
+    # A short piece that only continues the other line is nearest to its tip, not beside it.
+    follows &= ((snaps.fraction > 0) & (snaps.fraction < 1)) | (snaps.distance_m < 0.005)
+    limit = np.maximum(allowed[own], allowed[other])
+    for distance in (snaps, index.nearest(segments.start[own], reach), index.nearest(segments.end[own], reach)):
+        follows &= distance.distance_m <= limit
+    return own[follows], other[follows]
