@@ -8,7 +8,7 @@ from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.layer import Layer
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
-from aftermap.layers.vocabulary import STANDARD_COLUMNS
+from aftermap.layers.vocabulary import columns_of
 
 
 def describe_layer(layer: Layer, *, runner: Runner = IN_PROCESS) -> dict[str, Any]:
@@ -54,14 +54,15 @@ def _table(table: Table) -> dict[str, Any]:
     entry: dict[str, Any] = {"count": len(table), "units": dict(table.units)}
     if isinstance(table, Features):
         bounds = None if table.frame.pixels else lonlat_bounds(table.geometries)
-        standard = [name for name in STANDARD_COLUMNS if name in table.attributes and "itude" not in name]
+        summary = table.summary()
         entry |= {
             "crs": _crs_name(table.crs),
             "bounds": list(bounds) if bounds else None,
             "geometry": table.geometry_type,
             "without_location": int(table.rows["geometry"].isna().sum()),
-            "columns": standard if table.role else [],
-            **{key: table.summary()[key] for key in ("totals", "classes")},
+            "columns": [name for name in columns_of(table.role) if name in table.rows],
+            "totals": {name: total for name, total in summary["totals"].items() if table.units[name] == "people"},
+            "classes": summary["classes"],
         }
     return entry
 

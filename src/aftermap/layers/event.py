@@ -1,6 +1,7 @@
 """An event: the layers of one disaster, found by role or name."""
 
 import html
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from aftermap.core.errors import InputError
@@ -20,6 +21,8 @@ class Event:
     synthetic: bool = False
     # Files passed over, and the like.
     warnings: tuple[str, ...] = ()
+    # The SHA-256 of each file when it was read, by source path and then by file.
+    hashes: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     _found: dict[tuple[str, str | None], Layer | None] = field(default_factory=dict, init=False, repr=False)
 
     def find(self, key: str, date: str | None = None) -> Layer | None:

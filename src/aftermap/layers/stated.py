@@ -97,7 +97,8 @@ def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
     path = absolute(folder / os.path.expanduser(stated["path"].replace("\\", "/")))  # noqa: PTH111
     if not path.exists() and stated.get("role") != IGNORE:
         raise InputError(f"{where}: {path} does not exist. Paths start from the folder of the event file.")
-    return Source(**stated | {"path": str(path)})
+    stated["path"] = str(path)
+    return Source(**stated)
 
 
 def _check_keys(table: dict[str, Any], known: tuple[str, ...], where: str) -> None:

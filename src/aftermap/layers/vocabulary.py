@@ -96,3 +96,18 @@ STANDARD_COLUMNS = (
     *("name", "code", "grade", "class", "flooded", "depth_m", "people", "kind", "capacity"),
     *("road_class", "bridge", "tunnel", "one_way", "speed_kmh", "level", "longitude", "latitude", "geometry"),
 )
+_ROLE_COLUMNS = {
+    "flood": ("class", "depth_m"),
+    "flood_depth": ("class", "depth_m"),
+    "population": ("people",),
+    "roads": ("road_class", "bridge", "tunnel", "one_way", "speed_kmh", "level"),
+    "facilities": ("kind",),
+    "buildings": ("kind", "people"),
+    "shelters": ("capacity",),
+    "places": ("kind", "people"),
+}
+
+
+def columns_of(role: str | None) -> tuple[str, ...]:
+    """The standard columns that features of this role may have."""
+    return ("name", "code", "grade", *_ROLE_COLUMNS.get(role or "", ()))

@@ -12,11 +12,11 @@ STATE_LEGEND = 'State a legend in event.toml, as in legend = { 0 = "dry", 1 = "f
 _CLASS_WORDS = {
     NOT_OBSERVED: r"(not|un) ?(observed|analy[sz]ed|mapped|known|classified)|no ?data|clouds?( .*)?|masked|excluded"
     r"|invalid|not valid|(radar )?shadow",
-    PERMANENT_WATER: r".*\b(permanent|reference|pre ?flood|pre ?crisis|archive|normal) ?water.*|permanent|rivers?|lakes?"
-    r"|sea|reservoirs?|water ?bod(y|ies)",
+    PERMANENT_WATER: r".*\b(permanent|reference|pre ?flood|pre ?crisis|archive|normal) ?water.*"
+    r"|permanent|rivers?|lakes?|sea|reservoirs?|water ?bod(y|ies)",
     DRY: r"dry( .*)?|land|background|(no|not|non|un) ?(flood(ed|ing)?|water|affected|inundated|wet)( .*)?|no|false|n"
     r"|none|trocken|sec|seco|nein|non|nao",
-    FLOOD: r"flood(ed|ing)?|flood ?water|water|wet|inundated|affected|yes|true|y|ja|oui|si|sim",
+    FLOOD: r"flood(ed|ing)?( area| extent)?|flood ?water|water|wet|inundated|affected|yes|true|y|ja|oui|si|sim",
 }
 
 

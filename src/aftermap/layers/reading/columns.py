@@ -104,7 +104,8 @@ def grades(draft: Draft) -> pd.Series | None:
         is_about_damage = stated or graded.notna().any() or key(column).startswith("damage")
         if len(unknown) and is_about_damage:
             draft.notes.warn(
-                f"'{column}' holds {listing(unknown, limit=6)}, not on a known damage scale; those rows count as not graded."
+                f"'{column}' holds {listing(unknown, limit=6)}, not on a known damage scale; "
+                "those rows count as not graded."
             )
         if graded.notna().any():
             return graded.astype(pd.CategoricalDtype(scale, ordered=True))
@@ -145,7 +146,8 @@ def optional_people(draft: Draft) -> pd.Series | None:
     options = people_columns(draft)
     if len(options) > 1:
         draft.notes.warn(
-            f'{listing(options)} could each count people, so none is used. State columns = {{ people = "..." }} in event.toml.'
+            f"{listing(options)} could each count people, so none is used. "
+            'State columns = { people = "..." } in event.toml.'
         )
     return _counts(draft, options[0]) if len(options) == 1 else None
 

@@ -22,7 +22,9 @@ from aftermap.layers.source import Source
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 30
 _SPACES = "\u00a0\u202f'’"
-_FOOTNOTE = re.compile(r"#|\*|(source|notes?|quelle|fuente|fonte|generated|exported|printed|page|end of)\b")
+# HXL tags, or units.
+_SUBHEADING = re.compile(r"#[a-z].*|[(\[][^\d]*[)\]]|°[NE]?|%|deg(rees)?|k?m|kg|people|persons|-", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"#|```|\*|(source|notes?|quelle|fuente|fonte|generated|exported|printed|page|end of)\b")
 _TEXT_COLUMN = re.compile(r"name|nom|nome|nombre|.*(code|phone|zip)")
 # A line number, and its cells.
 _Row = tuple[int, list[str]]
@@ -64,8 +66,9 @@ def _cells(text: str, notes: Notes) -> pd.DataFrame:
     header, body = rows[start][1], rows[start + 1 :]
     if start:
         notes.assume(f"the header is taken to be line {rows[start][0]}; the lines above it are left out.")
-    tags = [cell for cell in body[0][1] if cell]
-    body = [row for row in body[all(re.match(r"#[a-zA-Z]", tag) for tag in tags) :] if row[1] != header]
+    if all(_SUBHEADING.fullmatch(cell) for cell in body[0][1] if cell):
+        notes.assume(f"line {body.pop(0)[0]} is taken as part of the header.")
+    body = [row for row in body if row[1] != header]
     width = max(at for at, name in enumerate(header, start=1) if name)
     located = bool(location_columns(_frame(header[:width], body[:50]), notes))
     if located:

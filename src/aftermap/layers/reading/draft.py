@@ -44,7 +44,9 @@ class Draft:
         """Column names by their key. Of `name` and `Name`, the fuller one."""
         filled = self.rows.notna().sum()
         return {
-            key(name): name for name in sorted(self.rows.columns[::-1], key=lambda name: filled[name]) if filled[name]
+            key(name): name
+            for name in sorted(self.rows.columns, key=lambda name: (filled[name], name.islower()))
+            if filled[name]
         }
 
     @cached_property

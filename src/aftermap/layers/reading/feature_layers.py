@@ -18,22 +18,10 @@ from aftermap.layers.reading.names import cues, words
 from aftermap.layers.reading.notes import COPERNICUS_EMS, OPENSTREETMAP, Notes
 from aftermap.layers.reading.roads import road_columns
 from aftermap.layers.table import Features, Table
-from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED, PERMANENT_WATER
+from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED, PERMANENT_WATER, UNSPECIFIED, columns_of
 
 _SHAPE_WORDS = ("points", "lines", "polygons")
 _UNITS = {"people": "people", "capacity": "people", "depth_m": "m", "speed_kmh": "km/h"}
-# Standard columns of every role, then those of each.
-_RESERVED = {
-    None: ("geometry", "name", "code", "grade"),
-    "flood": ("class", "depth_m"),
-    "flood_depth": ("class", "depth_m"),
-    "population": ("people",),
-    "roads": ("road_class", "bridge", "tunnel", "one_way", "speed_kmh", "level"),
-    "facilities": ("kind",),
-    "buildings": ("kind", "people"),
-    "shelters": ("capacity",),
-    "places": ("kind", "people"),
-}
 
 
 def table_layer(rows: pd.DataFrame, notes: Notes) -> Table:
@@ -122,10 +110,10 @@ def _flood_layers(draft: Draft, role: str) -> list[Layer]:
     depth = flood_shapes.depth_column(draft)
     if depth is None and role == "flood_depth":
         raise notes.error(
-            f'has no depth column. State columns = {{ depth_m = "..." }} in event.toml, or use --layer flood={notes.title}.'
+            f'has no depth column. State columns = {{ depth_m = "..." }} in event.toml, '
+            f"or use --layer flood={notes.title}."
         )
-    # A column of depths is not one of classes, even if it is called `value`.
-    states = flood_shapes.states(replace(draft, rows=draft.rows.drop(columns=[depth] if depth else [])))
+    states = flood_shapes.states(draft, skip=depth)
     if not (states == FLOOD).any():
         raise notes.error("marks none of its polygons as flooded.")
     layers = []
@@ -154,7 +142,7 @@ def _flood_layers(draft: Draft, role: str) -> list[Layer]:
             draft = draft.take((~(depths <= 0)).to_numpy())
     column = draft.column("class", flood_shapes.CLASS_COLUMNS[:5])
     if column:
-        standard["class"] = _categories(draft.text(column))
+        standard["class"] = _categories(draft.text(column).replace("", UNSPECIFIED))
     return [_layer(draft, role, standard=standard), *layers]
 
 
@@ -200,7 +188,7 @@ def _categories(texts: pd.Series) -> pd.Series | None:
 
 def _own_columns(draft: Draft, role: str | None, standard: dict[str, pd.Series]) -> dict[str, pd.Series]:
     """The file's columns, out of the way of the standard ones. Case is ignored, as it is in a GeoPackage."""
-    reserved = {*_RESERVED[None], *_RESERVED.get(role, ())}
+    reserved = {"geometry", *columns_of(role)}
     taken, own = set(reserved), {}
     for name, values in draft.rows.items():
         if name.lower() in standard and each(values, as_text).equals(each(standard[name.lower()], as_text)):

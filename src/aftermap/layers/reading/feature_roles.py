@@ -49,7 +49,7 @@ def recognise(draft: Draft) -> Recognition:
         if found := step(draft):
             role, evidence = found
             if role is None or fits(draft, role):
-                return role, evidence
+                return role, (None if step is _by_subject and _by_tags(draft) == (role, None) else evidence)
     return None, None
 
 

@@ -15,11 +15,12 @@ from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED
 FLOODED_COLUMNS = ("flooded", "isflooded", "inundated", "flood", "isflood", "wet", "affected", "water")
 CLASS_COLUMNS = ("notation", "class", "waterclass", "waterclas", "classname", "status", "category", "type", "label")
 # What GIS programs call the cell value when they turn a mask into polygons.
-_VALUE_COLUMNS = ("dn", "gridcode", "rasterval", "value", "class", "label")
+_VALUE_COLUMNS = ("dn", "gridcode", "rasterval", "value", "class")
 _DEPTH = re.compile(
     r"(water|flood|max|mean|avg)*(depth|tiefe|wassertiefe|profondeur|profundidade?)(max|mean)?(m|cm|mm|ft)?"
 )
 _RANGE = re.compile(r"([<>≤≥]=?)? ?(\d+(?:\.\d+)?) ?(?:(?:-|–|to) ?(\d+(?:\.\d+)?))? ?(m|cm|mm|ft)?")
+_VAGUE_CLASSES = r"rivers?|lakes?|sea|reservoirs?|unknown|unclassified|none|no|n|false"
 _OTHER_HAZARD = r"(?i)^\d+-|slide|mass movement|fire|burn|quake|volcan|lava|drought"
 
 
@@ -31,39 +32,55 @@ def flood_events(draft: Draft) -> np.ndarray:
     return (flood | ~other).to_numpy()
 
 
-def states(draft: Draft) -> pd.Series:
-    """The vocabulary's class for each polygon."""
-    notes = draft.notes
-    found = pd.Series(FLOOD, index=draft.rows.index, dtype=object)
+def states(draft: Draft, *, skip: str | None) -> pd.Series:
+    """The vocabulary's class for each polygon: flooded, unless a column other than `skip` says otherwise."""
+    found = _answers(draft)
+    stated = draft.column("class")
+    usual = [draft.by_key[name] for name in dict.fromkeys((*CLASS_COLUMNS, *_VALUE_COLUMNS)) if name in draft.by_key]
+    for column in [stated] if stated else [name for name in usual if name != skip]:
+        texts = draft.text(column)
+        coded = texts.str.fullmatch(r"-?\d+").all()
+        classes = _coded_classes(draft, column, set(texts)) if coded else _worded_classes(draft, set(texts))
+        found = found.where(found != FLOOD, [classes.get(text) or FLOOD for text in texts])
+    return found
+
+
+def _answers(draft: Draft) -> pd.Series:
+    """From a column of yes and no; a blank in it is not known."""
     if column := draft.column("flooded", FLOODED_COLUMNS):
         texts = draft.text(column)
         answers = each(texts, lambda text: {"1": FLOOD, "0": DRY, "": NOT_OBSERVED}.get(text) or class_of(text))
-        if answers.isna().any() and (draft.column("flooded") or answers.isin([FLOOD, DRY]).any()):
-            odd = listing(map(repr, texts[answers.isna()].unique()), limit=3)
-            raise notes.error(f"'{column}' holds {odd}, which is neither yes nor no.")
         if answers.notna().all():
-            found = answers
-    stated = draft.column("class")
-    options = (
-        [stated]
-        if stated
-        else [draft.by_key[x] for x in dict.fromkeys((*CLASS_COLUMNS, *_VALUE_COLUMNS)) if x in draft.by_key]
-    )
-    for column in options:
-        texts = draft.text(column)
-        if texts.str.fullmatch(r"-?\d+").all():
-            if stated or key(column) in _VALUE_COLUMNS:
-                values = texts.astype("int64")
-                classes = (
-                    values.map(water_legend(set(values), notes)) if values.nunique() > 1 or values[0] == 0 else found
-                )
-                found = found.where(found != FLOOD, each(classes, lambda name: class_of(name) or FLOOD))
-        else:
-            legend = notes.source.legend
-            found = found.where(
-                found != FLOOD, each(texts, lambda x, legend=legend: class_of(legend.get(x, x)) or FLOOD)
-            )  # type: ignore[misc]
-    return found
+            return answers
+        # `affected` is as often a count of people.
+        if draft.column("flooded") or (answers.isin([FLOOD, DRY]).any() and key(column) != "affected"):
+            odd = listing(map(repr, texts[answers.isna()].unique()), limit=3)
+            raise draft.notes.error(f"'{column}' holds {odd}, which is neither yes nor no.")
+    return pd.Series(FLOOD, index=draft.rows.index, dtype=object)
+
+
+def _coded_classes(draft: Draft, column: str, texts: set[str]) -> dict[str, str | None]:
+    values, notes = set(map(int, texts)), draft.notes
+    if key(column) not in _VALUE_COLUMNS and not draft.column("class"):
+        return {}
+    # Without a 0 the dry ground has been taken out, and the numbers are grades or serial numbers.
+    if 0 not in values and not notes.source.legend:
+        if len(values) > 1:
+            notes.assume(
+                f"every polygon counts as flooded, whatever its '{column}' ({listing(sorted(values), limit=5)})."
+            )
+        return {}
+    legend = water_legend(values, notes)
+    return {text: class_of(legend[int(text)]) for text in texts}
+
+
+def _worded_classes(draft: Draft, texts: set[str]) -> dict[str, str | None]:
+    legend = draft.notes.source.legend
+    classes = {text: class_of(legend.get(text, text)) for text in texts}
+    if legend or FLOOD in classes.values():
+        return classes
+    # Beside "coastal", "river" is a type of flood; only beside "flood" is it the usual water.
+    return {text: name for text, name in classes.items() if not re.fullmatch(_VAGUE_CLASSES, text.lower())}
 
 
 def depth_column(draft: Draft) -> str | None:

@@ -7,14 +7,15 @@ from pathlib import Path
 from aftermap.core.errors import InputError
 from aftermap.layers.source import Source
 
-RASTER_SUFFIXES = frozenset(
-    ".tif .tiff .gtiff .cog .vrt .img .jp2 .asc .bil .bsq .bip .flt .hgt .dem .grd .sdat .rst .dt1 .dt2 .ntf .kea"
-    " .png .jpg .jpeg .webp .bmp .gif".split()
-)
-VECTOR_SUFFIXES = frozenset(
-    ".geojson .json .geojsonl .geojsons .topojson .gpkg .shp .shz .zip .fgb .kml .kmz .gml .gpx .tab .mif .sqlite"
-    " .gdb".split()
-)
+RASTER_SUFFIXES = {
+    *(".tif", ".tiff", ".gtiff", ".cog", ".vrt", ".img", ".jp2", ".asc", ".bil", ".bsq", ".bip"),
+    *(".flt", ".hgt", ".dem", ".grd", ".sdat", ".rst", ".dt1", ".dt2", ".ntf", ".kea", ".png"),
+    *(".jpg", ".jpeg", ".webp", ".bmp", ".gif"),
+}
+VECTOR_SUFFIXES = {
+    *(".geojson", ".json", ".geojsonl", ".geojsons", ".topojson", ".gpkg", ".shp", ".shz", ".zip", ".fgb", ".kml"),
+    *(".kmz", ".gml", ".gpx", ".tab", ".mif", ".sqlite", ".gdb"),
+}
 TEXT_TABLE_SUFFIXES = frozenset({".csv", ".tsv"})
 # Formats that hold map data but are not read: what each is, and what to convert it to.
 UNREAD_FORMATS = {
@@ -24,9 +25,10 @@ UNREAD_FORMATS = {
     **dict.fromkeys((".parquet", ".geoparquet"), ("Parquet files", "GeoPackage")),
     **dict.fromkeys((".gz", ".tar", ".tgz", ".7z", ".rar", ".bz2"), ("archives other than zip", "plain files")),
 }
-DOCUMENT_SUFFIXES = frozenset(
-    ".md .txt .pdf .html .htm .doc .docx .ppt .pptx .toml .yaml .yml .py .ipynb .log .qgz .qgs .xml .svg".split()
-)
+DOCUMENT_SUFFIXES = {
+    *(".md", ".txt", ".pdf", ".html", ".htm", ".doc", ".docx", ".ppt", ".pptx", ".toml", ".yaml"),
+    *(".yml", ".py", ".ipynb", ".log", ".qgz", ".qgs", ".xml", ".svg"),
+}
 
 _WORLD_FILES = (".tfw", ".tifw", ".tiffw", ".pgw", ".pngw", ".jgw", ".jpgw", ".jpegw", ".j2w", ".bpw", ".gfw", ".wld")
 _RASTER_PARTS = (*_WORLD_FILES, ".blw", ".prj", ".hdr", ".aux", ".ige", ".sgrd", ".rdc")

@@ -19,8 +19,8 @@ _KIND_WORDS = {
     "doctors": r"doctors?|physicians?|gps?|general practi\w+|a(e)?rzte?|(arzt|hausarzt)\w*|medecins?|medicos?"
     r"|consultorios?|huisarts\w*",
     "pharmacy": r"pharmac(y|ies|ie)|chemists?|apothek(e|en)|apotheek|farmacias?|apotek",
-    "school": r"(pre)?schools?|kindergartens?|colleges?|universit(y|ies|at|e|a)|universidade?|\w*schulen?|gymnasium"
-    r"|ecoles?|lycees?|escuelas?|colegios?|escolas?|scuol[ae]|scholen|sekolah|education",
+    "school": r"(pre)?schools?|kindergartens?|colleges?|universit(y|ies|at|e|a)|universidade?"
+    r"|\w*schulen?|gymnasium|ecoles?|lycees?|escuelas?|colegios?|escolas?|scuol[ae]|scholen|sekolah|education",
     "fire_station": r"fire ?(stations?|brigades?|departments?|houses?)|^fire$|feuerw(ehr|ache)\w*|pompiers|bomberos"
     r"|bombeiros|brandweer\w*|vigili del fuoco",
     "police": r"police|polizei\w*|policia|polizia|politie|polisi|gendarmerie|comisarias?",

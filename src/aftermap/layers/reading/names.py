@@ -46,7 +46,8 @@ _CUES = {
     "other_measure": r"risk|susceptibility|vulnerability|probability|prob|likelihood|confidence|uncertainty|frequency"
     r"|occurrence|duration|velocity|speed|arrival|wse|water ?(level|surface)|flood (level|elevation|stage)"
     r"|defen[cs]es?|barriers?|warnings?|bathymetry|snow|soil|groundwater|rain(fall)?|precip\w*|slope|hillshade"
-    r"|metadata|index|catalog(ue)?|tile (grid|footprints?)|bbox|ndvi|m?ndwi|land ?(cover|use)|temperature|lst|anomaly|diff(erence)?|ratio|coherence",
+    r"|metadata|index|catalog(ue)?|tile (grid|footprints?)|bbox"
+    r"|ndvi|m?ndwi|land ?(cover|use)|temperature|lst|anomaly|diff(erence)?|ratio|coherence",
     "negated": r"(non|not|no|un) ?flood(ed)?|flood free|dry (areas?|land)",
     "subset": r"flooded|affected|exposed|damaged|destroyed|inundated|impacted|closed|blocked",
     "density": r"density|dens|densidad|densite|\w*dichte|pd|per (sq )?km|per ha",

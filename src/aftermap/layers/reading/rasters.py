@@ -66,8 +66,8 @@ def _layer(dataset: Any, notes: Notes) -> Raster:
     if role is None:
         role, evidence = _recognise(scene)
         notes.recognised(role, evidence, name)
-    meaning = {"role": role} | MEANINGS.get(role or "", plain)(scene)
-    role = meaning.pop("role")
+    meaning = MEANINGS.get(role or "", plain)(scene)
+    role = meaning.pop("role", role)
     worldpop = role == "population" and re.search(r"world ?pop|\bppp\b", words(f"{name} {dataset.tags()}"))
     return Raster(
         path=source.path, grid=grid, **meaning, **notes.layer_fields(role, name, WORLDPOP if worldpop else None)

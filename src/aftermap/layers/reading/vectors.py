@@ -94,6 +94,9 @@ def _parts(path: Path, notes: Notes) -> list[_Part]:
         addresses = {path.stem: _json_address(path, notes)}
     parts = []
     for member, address in addresses.items():
+        # pyogrio takes what follows a "!" for a path inside an archive, unless GDAL's own syntax is used.
+        if address == str(path) and re.search("[!;?]", str(path)):
+            address = f"/vsisubfile/0,{path}"
         with _gdal(notes):
             names = [str(name) for name, _ in pyogrio.list_layers(address) if name not in _STYLE_TABLES]
         zipped_alone = suffix == ".zip" and len(names) == 1
@@ -191,12 +194,26 @@ def _read(part: _Part, notes: Notes) -> Draft | Layer:
     if geometries is None:
         return table_layer(rows, notes)
     path = Path(notes.source.path)
+    if path.suffix.lower() in (".json", ".geojson") and shapely.is_missing(geometries).any():
+        _refuse_lost_shapes(path, geometries, notes)
     if path.suffix.lower() in (".kml", ".kmz") and "description" in rows and rows["description"].notna().any():
         notes.warn("attributes inside KML descriptions are not read, so every shape counts alike.")
     # In a file of several layers, the file's name describes them all, and so none.
     names = (part.label, part.layer) if notes.part else (telling_name(path), part.label, part.layer)
     geometries, crs, frame = place(geometries, meta["crs"], notes)
     return Draft(notes, tuple(dict.fromkeys(names)), rows, geometries, crs, frame)
+
+
+def _refuse_lost_shapes(path: Path, geometries: np.ndarray, notes: Notes) -> None:
+    """GDAL reads a malformed GeoJSON geometry as none at all."""
+    try:
+        features = json.loads(formats.decode(formats.read_bytes(path))[0], strict=False)["features"]
+        shapes = [feature.get("geometry") for feature in features]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return
+    for number, (written, read) in enumerate(zip(shapes, geometries, strict=False), start=1):
+        if read is None and re.search(r"\d", json.dumps(written)):
+            raise notes.error(f"the geometry of feature {number} is not valid GeoJSON; check its type and coordinates.")
 
 
 def _plain(values: np.ndarray) -> pd.Series:
