@@ -194,8 +194,9 @@ def test_any_folder_name_and_a_nested_zip(tmp_path, folder):
     ] * 5
 
 
-def test_a_malformed_geometry_is_not_dropped(tmp_path):
+@pytest.mark.parametrize(("old", "new", "cause"), [("3.0", "null", "feature 2"), ('"Feature"', '"x"', "1 of its 2")])
+def test_a_malformed_feature_is_not_dropped(tmp_path, old, new, cause):
     path = geojson(tmp_path / "flood.geojson", box(0, 0, 1, 1), box(2, 2, 3, 3))
-    written(path, path.read_text(encoding="utf-8").replace("3.0", "null", 1))
-    with pytest.raises(InputError, match="feature 2"):
+    written(path, path.read_text(encoding="utf-8").replace(old, new, 1))
+    with pytest.raises(InputError, match=cause):
         read(path)

@@ -24,7 +24,8 @@ _KIND_WORDS = {
     "fire_station": r"fire ?(stations?|brigades?|departments?|houses?)|^fire$|feuerw(ehr|ache)\w*|pompiers|bomberos"
     r"|bombeiros|brandweer\w*|vigili del fuoco",
     "police": r"police|polizei\w*|policia|polizia|politie|polisi|gendarmerie|comisarias?",
-    "shelter": r"shelters?|evacuation ?(cent(er|re)s?|sites?|points?)|notunterk\w+|refugios?|albergues?|abris?|abrigos?",
+    "shelter": r"shelters?|evacuation ?(cent(er|re)s?|sites?|points?)|notunterk\w+"
+    r"|refugios?|albergues?|abris?|abrigos?",
 }
 _PATTERNS = {kind: re.compile(rf"\b(?:{pattern})\b") for kind, pattern in _KIND_WORDS.items()}
 _LOOK_ALIKES = re.compile(r"\b(vet|veterinar\w+|animal|tier\w+|dental|zahn\w+|driving|fahrschule|bus|former|disused)\b")

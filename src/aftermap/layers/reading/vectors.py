@@ -194,7 +194,7 @@ def _read(part: _Part, notes: Notes) -> Draft | Layer:
     if geometries is None:
         return table_layer(rows, notes)
     path = Path(notes.source.path)
-    if path.suffix.lower() in (".json", ".geojson") and shapely.is_missing(geometries).any():
+    if path.suffix.lower() in (".json", ".geojson"):
         _refuse_lost_shapes(path, geometries, notes)
     if path.suffix.lower() in (".kml", ".kmz") and "description" in rows and rows["description"].notna().any():
         notes.warn("attributes inside KML descriptions are not read, so every shape counts alike.")
@@ -205,13 +205,20 @@ def _read(part: _Part, notes: Notes) -> Draft | Layer:
 
 
 def _refuse_lost_shapes(path: Path, geometries: np.ndarray, notes: Notes) -> None:
-    """GDAL reads a malformed GeoJSON geometry as none at all."""
+    """GDAL skips a malformed GeoJSON feature, and reads a malformed geometry as none at all."""
+    text = formats.decode(formats.read_bytes(path))[0]
+    if text.count('"geometry"') <= len(geometries) and not shapely.is_missing(geometries).any():
+        return
     try:
-        features = json.loads(formats.decode(formats.read_bytes(path))[0], strict=False)["features"]
+        features = json.loads(text, strict=False)["features"]
         shapes = [feature.get("geometry") for feature in features]
     except (ValueError, LookupError, TypeError, AttributeError):
         return
-    for number, (written, read) in enumerate(zip(shapes, geometries, strict=False), start=1):
+    if len(shapes) != len(geometries):
+        raise notes.error(
+            f'only {len(geometries)} of its {len(shapes)} features are valid; each needs "type": "Feature".'
+        )
+    for number, (written, read) in enumerate(zip(shapes, geometries, strict=True), start=1):
         if read is None and re.search(r"\d", json.dumps(written)):
             raise notes.error(f"the geometry of feature {number} is not valid GeoJSON; check its type and coordinates.")
 
