@@ -57,6 +57,9 @@ class _Trips:
     def unit(self) -> str:
         return self.origins.units[str(self.origins.measure)]
 
+    def amount(self, some: float) -> str:
+        return f"{some:,.0f} of {self.weights.sum():,.0f} {self.unit}"
+
     def reaching(self, paths: Paths) -> Bools:
         return np.isfinite(self.starts.pick(paths.cost))
 
@@ -133,6 +136,7 @@ def access_of(
         warnings=(
             *_destination_warnings(trips, destination_snap_m),
             *_origin_warnings(trips, figures, sources, origin_snap_m),
+            *_connected_warnings(trips, figures, rows),
         ),
     )
 
@@ -227,11 +231,7 @@ def _destination_warnings(trips: _Trips, snap_m: float) -> list[str]:
 
 
 def _origin_warnings(trips: _Trips, figures: dict[str, float], points: Floats, snap_m: float) -> list[str]:
-    network, weights, warnings = trips.network, trips.weights, []
-
-    def amount(value: float) -> str:
-        return f"{value:,.0f} of {figures['total']:,.0f} {trips.unit}"
-
+    network, weights, amount, warnings = trips.network, trips.weights, trips.amount, []
     unlocated = np.isnan(points[:, 0])
     if unlocated.any():
         warnings.append(f"Without a location, and counted as never connected: {amount(weights[unlocated].sum())}.")
@@ -255,10 +255,18 @@ def _origin_warnings(trips: _Trips, figures: dict[str, float], points: Floats, s
             f"{network.title} has next to no road beyond the assessed area. Detours outside it are missing, so "
             "cut off is overstated."
         )
-    for name, what in (("unobserved", "ground that was not observed"), ("bridges", "an unverified bridge")):
-        if (relying := figures[f"relying_on_{name}"]) >= 0.5:
-            warnings.append(f"Counted as connected, but only over {what}: {amount(relying)}.")
     return warnings
+
+
+def _connected_warnings(trips: _Trips, figures: dict[str, float], rows: Features) -> list[str]:
+    hazard = trips.network.hazard.hazard if trips.network.hazard is not None else ""
+    in_hazard = ((rows.rows["state"] == "affected") & (rows.rows["access"] == "connected")).to_numpy()
+    doubts = {
+        "only over ground that was not observed": figures["relying_on_unobserved"],
+        "only over an unverified bridge": figures["relying_on_bridges"],
+        f"must first get out of the {hazard} to reach their road": trips.weights[in_hazard].sum(),
+    }
+    return [f"Counted as connected, but {why}: {trips.amount(some)}." for why, some in doubts.items() if some >= 0.5]
 
 
 def _beyond_roads(network: Network, points: Floats) -> Bools:

@@ -244,6 +244,8 @@ def _closure_notes(network: Network, ground: Ground, closed_grades: Sequence[str
         notes.append(f"A road is closed wherever the {hazard.hazard} covers it.")
     elif hazard.intensity is None:
         notes.append(f"{hazard.title} gives no depth, so any water on a road closes it.")
+    elif network.closure_depth_m == 0:
+        notes.append("Any water on a road closes it (closure_depth_m).")
     else:
         unknown = ", and wherever its depth is unknown" if np.isinf(ground.depth_m).any() else ""
         notes.append(

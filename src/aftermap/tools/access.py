@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import pandas as pd
 import shapely
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
@@ -25,7 +25,7 @@ from aftermap.plans.workspace import Workspace
 from aftermap.spatial.footprint import STATES, Footprint
 from aftermap.spatial.roads.noding import Crossings
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, zones_of
-from aftermap.tools.parameters import RoadClasses, ZoneLayer
+from aftermap.tools.parameters import RoadClasses, ZoneLayer, as_list
 
 _Roads: TypeAlias = Annotated[Network, Takes("The result of road_network.")]
 _Position: TypeAlias = Annotated[list[Annotated[float, Field(allow_inf_nan=False)]], Field(min_length=2, max_length=2)]
@@ -33,7 +33,7 @@ _Grade: TypeAlias = Literal["Possibly damaged", "Damaged", "Destroyed", "minor-d
 _OriginSnap: TypeAlias = Annotated[
     float,
     Field(gt=0, le=50_000, description="How far an origin may lie from its road, in metres."),
-    Setting("Aftermap's choice: about 25 minutes on foot, the distance that the Rural Access Index uses."),
+    Setting("Aftermap's choice: about 25 minutes on foot."),
 ]
 _DestinationSnap: TypeAlias = Annotated[
     float,
@@ -44,6 +44,10 @@ _CloseDestinations: TypeAlias = Annotated[
     bool,
     Field(description="Whether a destination is out of use if graded unusable or standing where a road would close."),
     Setting("Aftermap's choice: reaching a flooded clinic helps nobody."),
+]
+_Kinds: TypeAlias = Annotated[
+    Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)] | None,
+    Field(description="Keep only destinations of these kinds, such as hospital."),
 ]
 _RISK = Setting("Aftermap's choice: minutes of detour that are worth a kilometre less of it.")
 _TEXT, _KM = Column("text"), Column("number", "km")
@@ -63,25 +67,26 @@ def road_network(
     workspace: Workspace,
     roads: Annotated[Features, Takes("Road lines.", ("roads",), "line")],
     hazard: Annotated[Footprint | None, Takes("The footprint that closes and slows roads.")] = None,
-    road_classes: RoadClasses = list(VEHICLE_ROAD_CLASSES),  # noqa: B006
+    road_classes: RoadClasses = list(VEHICLE_ROAD_CLASSES),
     one_way: Annotated[
         bool, Field(description="Whether one-way streets are honoured."), Setting("Aftermap's choice: as signed.")
     ] = True,
     closure_depth_m: Annotated[
         float,
         Field(ge=0, le=100, description="Water closes a road from this depth, in metres. With 0, any water does."),
-        Setting("Pregnolato et al. (2017): an ordinary car stalls or floats at 0.3 m."),
+        Setting("Pregnolato et al. (2017): an ordinary car cannot pass from 0.3 m."),
     ] = CLOSURE_DEPTH_M,
     closed_grades: Annotated[
         list[_Grade],
+        BeforeValidator(as_list),
         Field(description="The damage grades that close a road or bridge."),
         Setting("Aftermap's choice: the two worst grades of each scale."),
-    ] = list(UNUSABLE_GRADES),  # type: ignore[arg-type]  # noqa: B006
+    ] = list(UNUSABLE_GRADES),  # type: ignore[arg-type]
     speeds_kmh: Annotated[
         dict[str, Annotated[float, Field(gt=0, le=300)]],
         Field(description="Speed by road class, for roads with none of their own. Classes left out keep the default."),
         Setting("Aftermap's choice: free-flowing traffic, somewhat under usual limits."),
-    ] = dict(SPEEDS_KMH),  # noqa: B006
+    ] = dict(SPEEDS_KMH),
     road_snap_m: Annotated[
         float,
         Field(ge=0, le=200, description="A loose end of a line joins a road this close, in metres."),
@@ -142,9 +147,7 @@ def access(
     origins: Annotated[Raster | Features, Takes("Who sets out: a population, or places, buildings or other features.")],
     destinations: Annotated[Features, Takes("Where to: facilities, shelters or other features.")],
     zones: ZoneLayer = None,
-    kinds: Annotated[
-        list[str] | None, Field(min_length=1, description="Keep only destinations of these kinds, such as hospital.")
-    ] = None,
+    kinds: _Kinds = None,
     origin_snap_m: _OriginSnap = ORIGIN_SNAP_M,
     destination_snap_m: _DestinationSnap = DESTINATION_SNAP_M,
     close_destinations: _CloseDestinations = True,
@@ -190,9 +193,7 @@ def route(
         Field(description="Least time, least distance, least risk (then time), or least time plus risk."),
     ] = "fastest",
     when: Annotated[When, Field(description="On the roads as they are now, or as they were before.")] = "now",
-    kinds: Annotated[
-        list[str] | None, Field(min_length=1, description="Keep only ends of these kinds, such as hospital.")
-    ] = None,
+    kinds: _Kinds = None,
     water_risk: Annotated[
         float, Field(ge=0, le=1000, description="The weight of a kilometre in shallow water."), _RISK
     ] = DEFAULT_RISKS.water,

@@ -53,8 +53,9 @@ def _lying_along(segments: Segments, these: Bools, those: Bools, allowed: Floats
     other, scale = snaps.segment, metres_per_unit(middles, frame)
     first, second = along[own] * scale, along[other] * scale
     follows = np.abs((first * second).sum(axis=1)) >= _PARALLEL * np.hypot(*first.T) * np.hypot(*second.T)
-    # A short piece that only continues the other line is nearest to its tip, not beside it.
-    follows &= ((snaps.fraction > 0) & (snaps.fraction < 1)) | (snaps.distance_m < 0.005)
+    # A short piece that only continues the other line has it ahead, not alongside.
+    across = (segments.start[other] + along[other] * snaps.fraction[:, None] - middles) * scale
+    follows &= np.abs((across * first).sum(axis=1)) <= (snaps.distance_m / 2 + 0.005) * np.hypot(*first.T)
     limit = np.maximum(allowed[own], allowed[other])
     for distance in (snaps, index.nearest(segments.start[own], reach), index.nearest(segments.end[own], reach)):
         follows &= distance.distance_m <= limit
