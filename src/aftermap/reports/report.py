@@ -16,7 +16,7 @@ from aftermap.reports.tables import key_figures, other_sheets, zone_sheets
 
 _LONGEST_ARGUMENT = 160
 # For all maps together. Embedding adds a third, and the page is to stay under 2 MB.
-_PICTURE_BYTES = 1_300_000
+_PICTURE_BYTES = 1_350_000
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,14 @@ def _pictures(summary: Summary, scene: Scene) -> tuple[list[_Embedded], list[str
 
     themes = {"Map": exposure_map(scene, summary), "Access": access_map(scene, summary)}
     maps = {heading: description for heading, description in themes.items() if description is not None}
-    pictures, warnings = [], list[str]()
+    pictures, warnings, room = list[_Embedded](), list[str](), _PICTURE_BYTES
     for heading, description in maps.items():
-        picture, most = render(description), _PICTURE_BYTES // len(maps)
+        # A map may take more than its share, as later ones are usually plainer.
+        picture, most = render(description, dpi=180), min(room, int(1.2 * room / (len(maps) - len(pictures))))
         kind, content = "png", picture.png(palette=True) if scene.imagery is None else b""
         if not 0 < len(content) <= most:
             kind, content = "jpeg", picture.jpeg(most)
+        room -= len(content)
         address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
         pictures.append(_Embedded(heading, f"Map. {description.title}. {description.subtitle}", address))
         warnings += picture.warnings

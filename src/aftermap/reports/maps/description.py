@@ -52,7 +52,7 @@ class Markers(Styled):
     letter: str | None = None
     # Draw a polygon as itself wherever it would be larger than its marker.
     true_shapes: bool = False
-    # Keep names off it, and keep its size in a detail panel.
+    # Keep names off it, and keep its size at every scale.
     symbol: bool = False
 
 
@@ -65,6 +65,8 @@ class Names:
     colour: str = "#1b2530"
     size: float = 7.0
     italic: bool = False
+    # Names are moved off these where there is room nearby.
+    avoid: Geometries = field(default_factory=no_geometries)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,7 @@
-"""Choosing the views: the whole of a map's focus, and the parts that deserve a closer look."""
+"""Choosing the views: the whole of a map's focus, and the parts that deserve a closer look. Sizes are in inches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -10,29 +13,85 @@ from aftermap.reports.maps.page import Box
 from aftermap.reports.maps.panel import Panel, middles
 from aftermap.spatial.plane import Plane
 
-_MARGIN = 0.03
+GAP, CAPTION = 0.14, 0.22
+_SIDE_LEGEND, _DETAIL_HEIGHT = 1.95, 2.75
+_LOWEST, _TALLEST, _TALLEST_WITH_INSETS = 2.6, 6.4, 8.4
+# A view narrower than this has its legend beside it; a wider one, below.
+_WIDE = 1.45
+_INSET_SIZES = ((4.6, 2.6), (4.2, 2.35), (3.7, 2.1))
+# Around the focus, as a share of its size.
+_MARGIN = 0.015
 # Metres, or pixels: the view of a single point.
 _LEAST_VIEW = 100.0
 # Closer than this, houses and streets are already told apart.
 _CLOSEST_METRES_PER_INCH = 220.0
-_LEAST_ZOOM, _USUAL_ZOOM = 2.0, 4.5
+_LEAST_ZOOM, _USUAL_ZOOM = 2.0, 4.0
 # A second detail must hold this share of what the first does.
 _WORTH_A_PANEL = 0.1
 # Windows are tried at steps of this fraction of their size.
 _STEPS = 15
 
 
-def extent_of(description: Map) -> tuple[Plane, Floats]:
+@dataclass(frozen=True)
+class Layout:
+    main: Panel
+    details: list[Panel]
+    # Room for the legend beside the main panel.
+    side: Box | None = None
+
+
+def lay_out(description: Map, left: float, top: float, width: float) -> Layout:
+    """Details are set into a corner that a long, thin focus leaves empty; otherwise they go below."""
+    plane, extent = _extent(description)
+    across, down = np.maximum(extent[1] - extent[0], 1e-9)
+
+    def panel(wide: float, tallest: float) -> Panel:
+        return Panel.holding(plane, extent, Box(left, top, wide, min(max(wide * down / across, _LOWEST), tallest)))
+
+    detail = description.detail
+    if detail is not None:
+        main = panel(width, _TALLEST_WITH_INSETS)
+        focus = shapely.STRtree(main.place(description.focus))
+        for boxes in _corner_stacks(main.box):
+            around = [shapely.box(x.left - GAP, x.top - CAPTION - GAP, x.right + GAP, x.bottom + GAP) for x in boxes]
+            if not focus.query(around, predicate="intersects").size:
+                if details := _detail_panels(main, detail, boxes):
+                    return Layout(main, details)
+                break
+    beside = across / down < _WIDE
+    main = panel(width - _SIDE_LEGEND - GAP if beside else width, _TALLEST)
+    side = Box(main.box.right + GAP, top, _SIDE_LEGEND, main.box.height) if beside else None
+    if detail is None:
+        return Layout(main, [], side)
+    half = Box(left, main.box.bottom + CAPTION + GAP / 2, (width - GAP) / 2, _DETAIL_HEIGHT)
+    details = _detail_panels(main, detail, [half, replace(half, left=half.right + GAP)])
+    return Layout(
+        main, _detail_panels(main, detail, [replace(half, width=width)]) if len(details) == 1 else details, side
+    )
+
+
+def _extent(description: Map) -> tuple[Plane, Floats]:
     """The map's plane, and the low and high corners in it of what must be shown."""
     plane = Plane.around(description.focus, description.frame)
-    points = shapely.get_coordinates(description.focus)
-    points = plane.project_points(points) if len(points) else np.zeros((1, 2))
+    points = shapely.get_coordinates(plane.project(description.focus))
+    points = points if len(points) else np.zeros((1, 2))
     low, high = points.min(axis=0), points.max(axis=0)
-    margin = np.maximum((high - low).max() * _MARGIN / 2, (_LEAST_VIEW * (low == high).all()) / 2)
+    margin = (high - low).max() * _MARGIN or _LEAST_VIEW / 2
     return plane, np.array([low - margin, high + margin])
 
 
-def detail_panels(main: Panel, detail: Detail, boxes: list[Box]) -> list[Panel]:
+def _corner_stacks(view: Box) -> Iterator[list[Box]]:
+    """Two boxes, one over the other, largest first. They keep clear of the scale bar and the north arrow."""
+    for width, height in _INSET_SIZES:
+        step = height + CAPTION + GAP / 2
+        left, right = view.left + GAP, view.right - GAP - width
+        high, low = view.top + GAP + CAPTION, view.bottom - GAP - height - step
+        if low - 0.5 > high:
+            for x, y in ((right, low), (left, high), (right, high + 0.45), (left, low - 0.2)):
+                yield [Box(x, y, width, height), Box(x, y + step, width, height)]
+
+
+def _detail_panels(main: Panel, detail: Detail, boxes: list[Box]) -> list[Panel]:
     """At most one panel for each of `boxes`, which are of one size: the heaviest windows that do not overlap."""
     scale = max(main.metres_per_inch / _USUAL_ZOOM, _CLOSEST_METRES_PER_INCH)
     zoom = main.metres_per_inch / scale
@@ -46,9 +105,9 @@ def detail_panels(main: Panel, detail: Detail, boxes: list[Box]) -> list[Panel]:
     view = main.box
     edges = [np.arange(view.left, view.right, window[0] / _STEPS), np.arange(view.top, view.bottom, window[1] / _STEPS)]
     density = np.histogram2d(*points.T, bins=edges, weights=weights)[0]  # type: ignore[call-overload]
-    # The second term centres a cluster that several windows would hold whole.
+    # The second term prefers a window that has its cluster in the middle.
     held = ndimage.uniform_filter(density, _STEPS, mode="constant")
-    held += 0.05 * ndimage.gaussian_filter(density, _STEPS / 4, mode="constant")
+    held += 0.7 * ndimage.gaussian_filter(density, _STEPS / 4, mode="constant")
     panels, least = [], max(held.max() * _WORTH_A_PANEL, 0)
     for box in boxes:
         column, row = np.unravel_index(held.argmax(), held.shape)

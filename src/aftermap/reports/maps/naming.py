@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 import shapely
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle
 
 from aftermap.core.arrays import Floats
 from aftermap.reports.maps.description import Names
@@ -13,7 +15,7 @@ from aftermap.reports.maps.panel import Panel, middles
 _NAMES_PER_SQUARE_INCH = 1.1
 _MOST_TRIED = 400
 _LONGEST = 32
-_PADDING = 0.025
+_PADDING, _DOT = 0.025, 0.018
 # Where a name is tried, around its point: across and down.
 _SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
 
@@ -21,25 +23,57 @@ _SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
 def paint_names(page: Page, panel: Panel, layers: list[Names], taken: list[Box]) -> None:
     """Earlier layers come first. A name is written once in a panel."""
     written: set[str] = set()
+    lettered: list[Box] = []
     most = _NAMES_PER_SQUARE_INCH * panel.box.width * panel.box.height
     for layer in layers:
+        avoided = shapely.STRtree(layer.avoid)
         for text, (x, y), region in _anchors(panel, layer):
             if len(written) >= most:
                 return
             if text in written or not page.can_write(text):
                 continue
+            if region is None and any(box.meets(Box(x, y, 0, 0)) for box in lettered):
+                continue
             short = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
             width = page.measure(short, layer.size, italic=layer.italic) + 2 * _PADDING
             height = layer.size * POINT + 2 * _PADDING
-            for box in _positions(x, y, width, height, centred=region is not None):
-                if region is not None and not shapely.contains_xy(region, box.left + width / 2, box.top + height / 2):
-                    continue
-                if panel.box.holds(box) and not any(box.meets(other) for other in taken):
-                    style = {"colour": layer.colour, "italic": layer.italic, "align": "center", "halo": True}
-                    page.write(box.left + width / 2, box.top + height / 2, short, layer.size, **style)  # type: ignore[arg-type]
-                    taken.append(box)
-                    written.add(text)
-                    break
+            free = [
+                box
+                for box in _positions(x, y, width, height, centred=region is not None)
+                if panel.box.holds(box)
+                and not any(box.meets(other) for other in taken)
+                and (region is None or shapely.contains_xy(region, box.left + width / 2, box.top + height / 2))
+            ]
+            if not free:
+                continue
+            box = next((box for box in free if not _covers(panel, box, avoided)), free[0])
+            middle = (box.left + width / 2, box.top + height / 2)
+            page.write(*middle, short, layer.size, colour=layer.colour, italic=layer.italic, align="center", halo=True)
+            if region is None:
+                taken.append(
+                    _point_out(
+                        page, x, y, box, layer.colour, dot=not any(symbol.meets(Box(x, y, 0, 0)) for symbol in taken)
+                    )
+                )
+            taken.append(box)
+            lettered.append(box)
+            written.add(text)
+
+
+def _point_out(page: Page, x: float, y: float, name: Box, colour: str, *, dot: bool) -> Box:
+    """A dot at the place, and a line to its name if that had to move away. Returns the dot's room."""
+    end = np.clip((x, y), (name.left, name.top), (name.right, name.bottom))
+    if np.hypot(*(end - (x, y))) > 0.06:
+        page.add(Line2D((x, end[0]), (y, end[1]), color=colour, lw=0.4, transform=page.inches))
+    if dot:
+        page.add(Circle((x, y), _DOT, fc="white", ec=colour, lw=0.6, transform=page.inches))
+    return Box(x - _DOT, y - _DOT, 2 * _DOT, 2 * _DOT)
+
+
+def _covers(panel: Panel, box: Box, avoided: shapely.STRtree) -> bool:
+    (x0, y0), (x1, y1) = panel.to_frame(np.array([[box.left, box.top], [box.right, box.bottom]]))
+    # Across the antimeridian the box would go round the world: the name then simply takes its first place.
+    return x0 < x1 and bool(avoided.query(shapely.box(x0, y0, x1, y1), predicate="intersects").size)
 
 
 def nearest_name(panel: Panel, layers: list[Names]) -> str | None:
@@ -73,7 +107,7 @@ def _anchors(panel: Panel, layer: Names) -> Iterator[tuple[str, Floats, shapely.
 def _positions(x: float, y: float, width: float, height: float, *, centred: bool) -> Iterator[Box]:
     if centred:
         yield Box(x - width / 2, y - height / 2, width, height)
-    for gap in (0.035, 0.09):
+    for gap in (0.025, 0.08, 0.14):
         for across, down in _SIDES:
             left = x - width / 2 + across * (width / 2 + gap)
             yield Box(left, y - height / 2 + down * (height / 2 + gap), width, height)

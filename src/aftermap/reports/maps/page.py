@@ -17,7 +17,7 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
 from aftermap.core.text import listing
 
-INK, SOFT = "#1b2530", "#5a6673"
+INK, SOFT, LAND = "#1b2530", "#5a6673", "#fbf9f3"
 POINT = 1 / 72
 # It comes with matplotlib, so maps look the same everywhere.
 _FONT = "DejaVu Sans"
@@ -59,7 +59,7 @@ class Page:
 
     def __init__(self, width: float, dpi: int) -> None:
         self.width, self.dpi = width, dpi
-        self.figure = Figure(dpi=dpi, facecolor="white", layout="none")
+        self.figure = Figure(dpi=dpi, facecolor="white", layout="none")  # type: ignore[arg-type]
         self._downwards = Affine2D()
         self.inches = self._downwards + self.figure.dpi_scale_trans
         self._ruler = RendererAgg(1, 1, dpi)
@@ -78,7 +78,7 @@ class Page:
         return self.figure.add_artist(artist)
 
     def bbox(self, box: Box) -> TransformedBbox:
-        return TransformedBbox(Bbox([[box.left, box.bottom], [box.right, box.top]]), self.inches)
+        return TransformedBbox(Bbox([[box.left, box.top], [box.right, box.bottom]]), self.inches)
 
     def rectangle(self, box: Box, *, fill: str = "none", edge: str = "none", width: float = 0.6) -> None:
         corner = (box.left, box.top)
@@ -102,7 +102,11 @@ class Page:
         self.can_write(text)
         text = _printable(text)
         effects = [patheffects.withStroke(linewidth=size / 3.2, foreground="white", alpha=0.9)] if halo else []
-        style = {"fontproperties": _font(text, size, bold, italic), "color": colour, "path_effects": effects}
+        style: dict[str, Any] = {
+            "fontproperties": _font(text, size, bold, italic),
+            "color": colour,
+            "path_effects": effects,
+        }
         placing = {"ha": align, "va": "center_baseline", "transform": self.inches, **more}
         self.add(Text(x, y, text, parse_math=False, usetex=False, **style, **placing))
 
@@ -119,7 +123,7 @@ class Page:
 
     def wrap(self, text: str, size: float, width: float, *, bold: bool = False, most: int = 6) -> list[str]:
         """Lines no wider than `width`; the last of `most` is cut short."""
-        rest, lines = " ".join(text.split())[:2000], []
+        rest, lines = " ".join(text.split())[:2000], list[str]()
         while rest and len(lines) < most:
             end = len(rest)
             while end > 1 and (needed := self.measure(rest[:end], size, bold=bold)) > width:

@@ -13,7 +13,7 @@ from matplotlib.transforms import IdentityTransform
 
 from aftermap.core.arrays import Floats, Geometries, Ints
 from aftermap.reports.maps.description import Fill, Lines, Markers
-from aftermap.reports.maps.page import POINT, Box, Page
+from aftermap.reports.maps.page import LAND, POINT, Box, Page
 from aftermap.reports.maps.panel import Panel, middles
 from aftermap.spatial.polygons import polygon_parts, single_parts
 
@@ -23,11 +23,14 @@ _PATH_VERTICES = 60_000
 _MANY_SHAPES, _MANY_VERTICES = 10_000, 150_000
 _MOST_LETTERED = 150
 _HATCH_STEP = 0.075
+# Metres to the inch at which lines and markers have their stated size. In a wider view they shrink, so as not to
+# bury the ground.
+_TRUE_TO_SIZE = 1000
 
 
 def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[Box]) -> bool:
     """Whether any of the layer is in view. The room that its symbols take is added to `taken`."""
-    growth = min(panel.zoom**0.35, 1.7)
+    growth = float(np.clip((_TRUE_TO_SIZE / panel.metres_per_inch) ** 0.4, 0.6, 1.5))
     if isinstance(layer, Markers):
         return _paint_markers(page, panel, layer, 1 if layer.symbol else growth, taken)
     shapes, specks = _thinned(page, panel, layer.geometries)
@@ -47,6 +50,7 @@ def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[B
 def paint_sample(page: Page, box: Box, layer: Fill | Lines | Markers) -> None:
     middle = box.top + box.height / 2
     if isinstance(layer, Fill):
+        page.rectangle(box, fill=LAND)
         _fill(page, box, layer, np.array([shapely.box(box.left, box.top, box.right, box.bottom)]))
         page.rectangle(box, edge="#8a949e", width=0.4)
     elif isinstance(layer, Lines):
@@ -59,7 +63,8 @@ def _thinned(page: Page, panel: Panel, geometries: Geometries) -> tuple[Geometri
     """Shapes on the page; and, of a large layer, one point for each dot of the page that holds only tiny ones."""
     bounds = shapely.bounds(geometries)
     near = panel.near(bounds)
-    geometries, bounds, specks = geometries[near], bounds[near], np.empty((0, 2))
+    geometries, bounds = geometries[near], bounds[near]
+    specks: Floats = np.empty((0, 2))
     dot = 1 / page.dpi
     if len(geometries) > _MANY_SHAPES:
         tiny = panel.spans(bounds) < 2 * dot
@@ -116,7 +121,7 @@ def _stroke(page: Page, box: Box, layer: Lines, shapes: Geometries, growth: floa
         merged = shapely.union_all(lines) if (dimensions == 2).any() and len(lines) < 500 else None
         lines = lines if merged is None else single_parts(np.array([shapely.line_merge(merged)]))[1]
     width = layer.width * growth
-    strokes: list[dict[str, Any]] = [{"ec": layer.casing, "lw": width + 0.7}] if layer.casing else []
+    strokes: list[dict[str, Any]] = [{"ec": layer.casing, "lw": width + 0.6 * growth}] if layer.casing else []
     strokes.append({"ec": layer.colour, "lw": width, "ls": (0, layer.dashes) if layer.dashes else "solid"})
     paths = list(_paths(lines, closed=False))
     for stroke in strokes:

@@ -114,4 +114,5 @@ def middles(geometries: Geometries) -> Floats:
 
 
 def _overlapping(bounds: Floats, window: Floats) -> Bools:
-    return ((bounds[:, :2] <= window[2:]) & (bounds[:, 2:] >= window[:2])).all(axis=1)
+    west, south, east, north = bounds.T
+    return (west <= window[2]) & (south <= window[3]) & (east >= window[0]) & (north >= window[1])

@@ -59,6 +59,7 @@ def ground(footprint: Footprint | None, *, by_class: bool = True) -> Iterator[Ma
     else:
         yield Fill(footprint.pieces, word, GROUND, colour=ramp[2] if by_class else _blend(ramp, 0.15))
     yield Fill(footprint.permanent, "Permanent water" if water else "Always so", GROUND, colour="#1d3f57")
+    yield Fill(no_geometries(), f"Not {word.lower()}", GROUND, outside=no_geometries())
     beyond = None if footprint.extent is None else np.array([footprint.extent])
     yield Fill(footprint.gaps, "Not observed", GROUND, colour="#c9c6c0", opacity=0.35, hatch="#8b8880", outside=beyond)
 
@@ -67,7 +68,7 @@ def _shades(ramp: tuple[str, ...], footprint: Footprint) -> list[str]:
     """A class whose severity is unknown stands outside the ramp."""
     ranked = [name for name in footprint.legend if not name.endswith("unknown")]
     # Few classes keep to the middle, where each is clearly seen.
-    steps = np.linspace(*((0, 1) if len(ranked) > 2 else (0.3, 0.9)), len(ranked))
+    steps = np.linspace(0 if len(ranked) > 2 else 0.45, 1, len(ranked))
     shades = {name: _blend(ramp, step) for name, step in zip(ranked, steps, strict=True)}
     return [shades.get(name, "#b5b3dc") for name in footprint.legend]
 
@@ -82,9 +83,9 @@ def road_network(roads: Features | None, chosen: Bools | None = None, label: str
         return
     lines, chosen = roads.geometries, np.ones(len(roads), dtype=bool) if chosen is None else chosen
     main, minor = having(roads, "road_class", *_MAIN_ROADS), having(roads, "road_class", *_MINOR_ROADS)
-    yield Lines(lines[chosen & minor], label, ROADS, colour="#bdb9b1", width=0.25)
-    yield Lines(lines[chosen & ~main & ~minor], label, ROADS, colour="#8f8d89", width=0.35)
-    yield Lines(lines[chosen & main], label, ROADS, colour="#686a6d", width=0.75)
+    yield Lines(lines[chosen & minor], label, ROADS, colour="#bdb9b1", width=0.35)
+    yield Lines(lines[chosen & ~main & ~minor], label, ROADS, colour="#8f8d89", width=0.45)
+    yield Lines(lines[chosen & main], label, ROADS, colour="#686a6d", width=0.9)
 
 
 def exposed_roads(roads: Features | None) -> Iterator[MapLayer]:
@@ -93,9 +94,9 @@ def exposed_roads(roads: Features | None) -> Iterator[MapLayer]:
     wet, unseen = having(roads, "state", "affected"), having(roads, "state", "unobserved")
     lines, main = roads.geometries, having(roads, "road_class", *_MAIN_ROADS)
     yield from road_network(roads, ~wet & ~unseen, "Not exposed")
-    yield Lines(lines[unseen], "Not observed", ROADS, colour=_UNKNOWN, width=0.4)
-    yield Lines(lines[wet & ~main], "Exposed", ROADS, colour="#f59a0b", width=0.55)
-    yield Lines(lines[wet & main], "Exposed", ROADS, colour="#f59a0b", width=1.0, casing="#7a4300")
+    yield Lines(lines[unseen], "Not observed", ROADS, colour=_UNKNOWN, width=0.45)
+    yield Lines(lines[wet & ~main], "Exposed", ROADS, colour="#f58a07", width=0.7)
+    yield Lines(lines[wet & main], "Exposed", ROADS, colour="#f58a07", width=1.2, casing="#7a4300")
 
 
 def by_state(layer: Features | None, group: str, *, size: float, shape: str) -> Iterator[MapLayer]:
@@ -146,30 +147,32 @@ def sites(facilities: Features | None, shelters: Features | None) -> Iterator[Ma
 def limits(scene: Scene) -> Iterator[MapLayer]:
     """Zone borders, and a veil over whatever the figures leave out."""
     if scene.zones is not None:
-        yield Lines(scene.zones.geometries, "Zone", LIMITS, colour="#6b5a7b", width=0.55, dashes=(5, 2, 1, 2))
+        yield Lines(scene.zones.geometries, "Zone", LIMITS, colour="#6b5a7b", width=0.7, dashes=(5, 2, 1, 2))
     if scene.footprint is not None and scene.footprint.area is not None:
         area = np.array([scene.footprint.area])
-        yield Fill(no_geometries(), "Outside it (paled)", LIMITS, colour="#ffffff", opacity=0.68, outside=area)
-        yield Lines(area, "Assessed area", LIMITS, colour=DARK, width=0.8)
+        yield Fill(no_geometries(), "Not assessed", LIMITS, colour="#e4e6e9", opacity=0.8, outside=area)
+        yield Lines(area, "Assessed area", LIMITS, colour=DARK, width=0.9)
 
 
 def names(scene: Scene) -> Iterator[MapLayer]:
+    hit = no_geometries() if scene.footprint is None else scene.footprint.pieces
     if (places := scene.places) is not None:
         texts = np.array(places.texts("name"), dtype=object)
         ranks = [_PLACE_RANKS.index(kind) if kind in _PLACE_RANKS else 9 for kind in places.texts("kind")]
         people = np.nan_to_num(places.rows["people"].to_numpy(dtype=float)) if "people" in places.rows else 0
         shapes = shapely.point_on_surface(places.geometries)
         outside = ~scene.footprint.in_area(shapes) if scene.footprint else np.zeros(len(places), dtype=bool)
-        order = np.lexsort((-(np.zeros(len(places)) + people), ranks, outside))
+        order = np.lexsort((-(np.zeros(len(places)) + people), np.array(ranks), outside))
         order = order[pd.notna(texts[order])]
-        yield Names(geometries=shapes[order], texts=texts[order].tolist())
+        yield Names(geometries=shapes[order], texts=texts[order].tolist(), avoid=hit)
     if (zones := scene.zones) is not None:
         shapes = zones.geometries
         if scene.footprint is not None and scene.footprint.area is not None:
             shapes = _within(shapes, scene.footprint.area)
-        yield Names(geometries=shapes, texts=zones.texts("name"), colour="#5d4b70", size=7.5, italic=True)
+        yield Names(geometries=shapes, texts=zones.texts("name"), colour="#5d4b70", size=7.5, italic=True, avoid=hit)
 
 
 def _within(polygons: Geometries, area: shapely.Geometry) -> Geometries:
     cut = shapely.intersection(polygons, area)
-    return np.where(shapely.area(cut) > 0, cut, None)
+    cut[shapely.area(cut) == 0] = None
+    return cut

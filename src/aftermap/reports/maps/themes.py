@@ -26,8 +26,8 @@ def exposure_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.backdrop(scene),
         *symbols.ground(scene.footprint),
         *symbols.exposed_roads(scene.roads),
-        *symbols.by_state(scene.buildings, BUILDINGS, size=1.1, shape="s"),
-        *symbols.by_state(places, _PLACES, size=4.0 if places is None or len(places) < 200 else 2.0, shape="o"),
+        *symbols.by_state(scene.buildings, BUILDINGS, size=1.4, shape="s"),
+        *symbols.by_state(places, _PLACES, size=4.0 if places is None or len(places) < 200 else 2.8, shape="o"),
         *symbols.limits(scene),
         *symbols.sites(scene.facilities, symbols.with_state(scene.shelters, scene.footprint)),
         *symbols.names(scene),
@@ -56,10 +56,10 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.ground(scene.footprint, by_class=False),
         *symbols.road_network(scene.roads),
         *origins,
-        Lines(_shapes(scene.closed_roads), "Closed", ROADS, colour="#14181d", width=0.85),
+        Lines(_shapes(scene.closed_roads), "Closed", ROADS, colour="#14181d", width=1.1),
         *symbols.limits(scene),
         Lines(_shapes(scene.route), "Route", ROADS, colour="#0b6bcb", width=2.0, casing="white"),
-        Markers(bridges, "Bridge taken as open, unverified", ROADS, colour="#ffe45c", edge=DARK, shape="D", size=3.4),
+        Markers(bridges, "Bridge taken as open, unverified", ROADS, colour="#ffe45c", edge=DARK, shape="D", size=4.6),
         *symbols.sites(scene.facilities, symbols.with_state(scene.shelters, scene.footprint)),
         *symbols.names(scene),
     )
@@ -139,7 +139,7 @@ def _weights(access: Features) -> tuple[Floats, str]:
 def _origins(access: Features, weights: Floats, group: str) -> Iterator[MapLayer]:
     lived_in = weights > 0
     scales = np.clip(np.sqrt(weights / np.percentile(weights[lived_in], 95)), 0.4, 1.3) if lived_in.any() else weights
-    size = float(np.clip(130 / np.sqrt(max(lived_in.sum(), 1)), 2.6, 7))
+    size = float(np.clip(130 / np.sqrt(max(lived_in.sum(), 1)), 3.4, 8))
     for state, name, colour, shape in (
         ("connected", "Still connected", "#7cc4a8", "o"),
         ("never_connected", "No route even before", "#7d68b0", "X"),

@@ -1,0 +1,180 @@
+import base64
+import io
+from html.parser import HTMLParser
+
+import pytest
+import shapely
+from PIL import Image
+
+from aftermap.impact.flood import flood_footprint
+from aftermap.plans.evidence import Evidence, Figure, StepRecord
+from aftermap.plans.plan import Plan, Step
+from aftermap.reports.display import shown
+from aftermap.reports.report import write_report
+from aftermap.reports.scene import Scene
+from aftermap.reports.summary import Credit, ResultTable, Summary, ZoneRow
+from aftermap.spatial.bands import Bands
+from tests.builders import features
+
+AWKWARD = '<b>Low & "wet"</b> $\\frac{$ {{ 7 }}'
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.rows, self.figures, self.text = [], [], {}, ""
+        self._in_cell, self._figure = False, None
+        self.source = path.read_text(encoding="utf-8")
+        self.feed(self.source)
+        self.rows = [[" ".join(cell.split()) for cell in row] for row in self.rows]
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        self._figure = dict(attributes).get("data-figure", self._figure)
+        if tag == "tr":
+            self.rows.append([])
+        if tag in ("td", "th"):
+            self.rows[-1].append("")
+            self._in_cell = True
+
+    def handle_endtag(self, tag):
+        self._in_cell &= tag not in ("td", "th")
+
+    def handle_data(self, text):
+        self.text += text
+        if self._in_cell:
+            self.rows[-1][-1] += text
+        if self._figure:
+            self.figures[self._figure], self._figure = text, None
+
+    def values(self, attribute):
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
+
+
+def figures(**values):
+    units = {"km2": "km2", "pct": "%"}
+    return {
+        name: Figure(value=value, unit=units.get(name.split("_")[-1], "people"), evidence="count")
+        for name, value in values.items()
+    }
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(scene=None, **fields):
+        steps = [
+            StepRecord(id="flood", tool="flood_extent", status="done", arguments={"note": AWKWARD}),
+            StepRecord(id="count", tool="total", status="done"),
+        ]
+        plan = Plan(steps=[Step(id="flood", tool="flood_extent")], answer={"flood": "$flood"})
+        evidence = Evidence(aftermap="0", created="2021-07-19", toolset="native", plan=plan, inputs=[], steps=steps)
+        summary = Summary(**{"event": "Valley", "hazard": "flood", "figures": {}, **fields})
+        warnings = write_report(tmp_path / "report.html", summary, evidence, scene or Scene())
+        page = Page(tmp_path / "report.html")
+        page.warnings = warnings
+        return page
+
+    return write
+
+
+def flooded(name):
+    footprint = flood_footprint(flood=features([shapely.box(0, 0, 500, 500)]), bands=Bands((0.1,), "m"))
+    return Scene(footprint=footprint, zones=features([shapely.box(0, 0, 500, 900)], name=[name]))
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (5556.4, "people", "5,556"),
+        (0.2, "people", "< 1"),
+        (0.0, "people", "0"),
+        (4.8076, "km2", "4.81"),
+        (0.0004, "km2", "< 0.01"),
+        (80.64, "km", "80.6"),
+        (0.04, "km", "0.04"),
+        (99.8, "%", "> 99"),
+        (100.0, "%", "100"),
+        (None, "km", "–"),
+        (["Rech", "Dernau"], None, "Rech and Dernau"),
+    ],
+)
+def test_rounding_for_display(value, unit, text):
+    assert shown(value, unit) == text
+
+
+def test_every_figure_is_shown_and_links_to_its_step(report):
+    page = report(figures=figures(people_exposed=5556.4, people_unobserved=0.3, affected_area_km2=4.808, goats_lost=7))
+    expected = {"people_exposed": "5,556", "people_unobserved": "< 1", "affected_area_km2": "4.81", "goats_lost": "7"}
+    assert page.figures == expected
+    assert "Goats lost" in page.text
+    assert page.values("href").count("#step-2") == 4
+    assert "step-2" in page.values("id")
+    assert page.rows[-1][:2] == ["2. count", "total"]
+    assert "not checked on the ground" in page.text
+    assert "SYNTHETIC" not in page.text
+
+
+def test_zones_run_worst_first_and_an_unseen_one_is_not_zero(report):
+    def zone(name, people, observed=None, code=None):
+        seen = {} if observed is None else {"observed_pct": observed}
+        return ZoneRow(name=name, code=code, figures=figures(people_exposed=people, **seen))
+
+    zones = [zone("Dry", 0, 100), zone("Cloud", 0, 0), zone("Wet", 30, 50, "0101")]
+    zones += [zone("outside any zone", 99), zone("without a location", 0)]
+    assert report(figures=figures(people_exposed=129), zones=zones).rows[1:7] == [
+        ["Wet 0101", "30", "50"],
+        ["Dry", "0", "100"],
+        ["Cloud", "not observed", "0"],
+        ["outside any zone", "99", "–"],
+        ["without a location", "0", "–"],
+        ["Total", "129", "–"],
+    ]
+
+
+def test_band_tables_are_joined_and_a_single_band_is_left_out(report):
+    def table(unit, **bands):
+        rows = [{"band": band, "exposed": value} for band, value in bands.items()]
+        return ResultTable(evidence="count", units={"exposed": unit}, rows=rows)
+
+    page = report(tables={"people_by_band": table("people", deep=9.7), "area_by_band": table("km2", low=1.0, deep=2.0)})
+    assert page.rows[:3] == [
+        ["Band", "Flooded area km²", "People exposed"],
+        ["low", "1.00", "–"],
+        ["deep", "2.00", "10"],
+    ]
+    assert "Band" not in report(tables={"area_by_band": table("km2", flooded=1.0)}).text
+
+
+def test_users_text_stays_text_and_nothing_is_loaded(report):
+    page = report(
+        flooded(AWKWARD),
+        event=AWKWARD,
+        zones=[ZoneRow(name=name, figures=figures(people_exposed=1)) for name in (AWKWARD, "outside", "nowhere")],
+        tables={"other": ResultTable(evidence="count", rows=[{AWKWARD: AWKWARD}])},
+        omitted={"people_cut_off": AWKWARD},
+        warnings=[AWKWARD],
+        assumptions=[AWKWARD],
+        sources=[Credit(name="roads", role="roads", files=["roads.gpkg"], credit=f"https://example.org {AWKWARD}")],
+    )
+    assert [AWKWARD, "1"] in page.rows
+    assert [AWKWARD] in page.rows
+    assert not {"b", "script", "iframe"} & {tag for tag, _ in page.tags}
+    assert all(address.startswith(("#", "data:")) for address in page.values("href") + page.values("src"))
+    assert "url(" not in page.source
+    assert "@import" not in page.source
+    (picture,) = page.values("src")
+    assert Image.open(io.BytesIO(base64.b64decode(picture.split(",")[1]))).width > 1000
+
+
+def test_a_synthetic_event_is_labelled_on_the_page_and_in_the_picture(report):
+    real, made_up = (report(flooded("Town"), synthetic=synthetic) for synthetic in (False, True))
+    assert "SYNTHETIC" in made_up.text
+    assert real.values("src") != made_up.values("src")
+
+
+def test_letters_without_a_font_are_warned_of_and_stay_in_the_page(report):
+    # No font holds an unassigned code point.
+    page = report(flooded("\u0378town"))
+    (warning,) = page.warnings
+    assert "font" in warning
+    assert warning in page.text
