@@ -9,6 +9,7 @@ from pytest import approx
 
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.impact.access import ACCESS
+from aftermap.plans import codec
 from aftermap.tools import access as tools
 from tests.builders import METRES, features, line, raster
 from tests.impact.roads import access, figures, flood, network, points, roads, route, water
@@ -174,3 +175,10 @@ def test_access_gives_what_was_foreseen(valley, origins, zones):
 @pytest.mark.parametrize("start", [(300, 0), (900, 0)])
 def test_a_route_gives_what_was_foreseen(valley, start):
     assert_foreseen(tools.route.foresee(network=valley.card()), route(valley, start, CLINIC))
+
+
+def test_a_network_from_the_cache_gives_the_same_answer(valley, tmp_path):
+    with (tmp_path / "network").open("wb") as stream:
+        codec.save(valley, stream)
+    stored = codec.load(tmp_path / "network")
+    assert access(stored, HOMES, CLINIC, ZONES).summary() == access(valley, HOMES, CLINIC, ZONES).summary()

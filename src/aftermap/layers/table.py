@@ -41,8 +41,11 @@ class Table(Layer):
         """The rows as JSON values, without geometry."""
         return json.loads(self.attributes.to_json(orient="records", double_precision=15, date_format="iso"))
 
+    def columns(self) -> dict[str, Column]:
+        return {name: _describe(values, self.units.get(name)) for name, values in self.attributes.items()}
+
     def card(self) -> Card:
-        columns = {name: _describe(values, self.units.get(name)) for name, values in self.attributes.items()}
+        columns = self.columns()
         return Card(
             kind=self.kind, name=self.name, role=self.role, date=self.date, columns=columns, measure=self.measure
         )

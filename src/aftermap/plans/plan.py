@@ -18,6 +18,8 @@ class Step(BaseModel):
     args: dict[str, Any] = {}
     # Skipped, with the steps that depend on it, when a layer is absent or holds nothing for it.
     optional: bool = False
+    # A reference: the step is skipped if that is there.
+    unless: str | None = None
     # A list, or a reference to one: the step runs once for each `$item`.
     for_each: str | list[Any] | None = None
 

@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from typing import Any
 
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+# Stands in, while a plan is checked, for a figure that an earlier step has yet to compute.
+NOT_YET_KNOWN = "<not yet known>"
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class Parameter:
     container: type | None
     takes: Takes | None
     setting: Setting | None
+    # The plain type that may be given instead of a value, such as a position for a feature.
+    or_plain: Any = None
 
     @property
     def required(self) -> bool:
@@ -59,7 +61,7 @@ class Parameter:
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any]:
-        return TypeAdapter(self.annotation)
+        return TypeAdapter(self.or_plain or self.annotation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +90,7 @@ class Tool:
             default = ... if parameter.required else parameter.default
             if parameter.accepts:
                 shape: Any = _REFERENCE_SHAPES[parameter.container]
+                shape = shape | parameter.or_plain if parameter.or_plain else shape
                 described = Field(description=f"{parameter.description} {_reference_note(parameter)}")
                 fields[name] = (Annotated[shape if parameter.required else shape | None, described], default)
             else:
@@ -130,30 +133,38 @@ class Toolset:
 
 def _parameter(name: str, annotation: Any, default: Any) -> Parameter:
     notes: list[Any] = []
-    classes: list[Any] = []
-    container = _unpack(annotation, notes, classes)
-    accepts = tuple(each for each in classes if isinstance(each, type) and issubclass(each, Value))
-    takes = next((note for note in notes if isinstance(note, Takes)), None)
-    setting = next((note for note in notes if isinstance(note, Setting)), None)
+    options = _options(annotation, notes)
+    accepts: list[type[Value]] = []
+    container, plain = None, []
+    for option in options:
+        bare = get_args(option)[0] if get_origin(option) is Annotated else option
+        inside = get_origin(bare) in (list, dict)
+        classes = _options(get_args(bare)[-1], []) if inside else [bare]
+        if values := [each for each in classes if isinstance(each, type) and issubclass(each, Value)]:
+            accepts += values
+            container = get_origin(bare) if inside else container
+        elif bare is not types.NoneType:
+            plain.append(option)
     described = [note.description for note in notes if isinstance(note, Takes | FieldInfo) and note.description]
     return Parameter(
-        name, annotation, default, next(iter(described), ""), accepts, container if accepts else None, takes, setting
+        name=name,
+        annotation=annotation,
+        default=default,
+        description=next(iter(described), ""),
+        accepts=tuple(accepts),
+        container=container,
+        takes=next((note for note in notes if isinstance(note, Takes)), None),
+        setting=next((note for note in notes if isinstance(note, Setting)), None),
+        or_plain=plain[0] if accepts and plain else None,
     )
 
 
-def _unpack(annotation: Any, notes: list[Any], classes: list[Any]) -> type | None:
-    """Gather an annotation's metadata and innermost classes. Gives `list` or `dict` if they are inside one."""
-    origin, inner = get_origin(annotation), get_args(annotation)
-    if origin is Annotated:
-        notes.extend(inner[1:])
-        return _unpack(inner[0], notes, classes)
-    if origin in (typing.Union, types.UnionType):
-        return next(filter(None, [_unpack(option, notes, classes) for option in inner]), None)
-    if origin in (list, dict):
-        _unpack(inner[-1], notes, classes)
-        return origin
-    classes.append(annotation)
-    return None
+def _options(annotation: Any, notes: list[Any]) -> list[Any]:
+    """The members of a union, or the type itself. The outer metadata is added to `notes`."""
+    if get_origin(annotation) is Annotated:
+        annotation, *metadata = get_args(annotation)
+        notes.extend(metadata)
+    return list(get_args(annotation)) if get_origin(annotation) in (typing.Union, types.UnionType) else [annotation]
 
 
 def _reference_note(parameter: Parameter) -> str:

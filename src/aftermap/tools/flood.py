@@ -1,5 +1,6 @@
 """Tools that find a flood."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -8,11 +9,49 @@ from aftermap.impact.flood import flood_footprint, flood_legend
 from aftermap.layers.cards import Card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
+from aftermap.layers.vocabulary import WATER_MASK_LEGEND
 from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.plans.workspace import Workspace
 from aftermap.spatial.bands import Bands
 from aftermap.spatial.footprint import Footprint
 from aftermap.tools.parameters import Area, NotObserved
+
+_WATER_CLASSES = tuple(WATER_MASK_LEGEND.values())
+
+
+@tool(foresee=lambda image, **_: replace(image, role="flood", unit=None, bands=(), legend=_WATER_CLASSES))
+def map_water(
+    workspace: Workspace,
+    image: Annotated[Raster, Takes("A calibrated radar scene, in dB or linear power.", ("sar",))],
+    before: Annotated[Raster | None, Takes("An earlier scene: water in both is permanent.", ("sar",))] = None,
+    threshold_db: Annotated[
+        float | None,
+        Field(ge=-50, le=0, description="Water is darker than this. By default it is found from the scene."),
+        Setting("Automatic, capped as in the Alaska Satellite Facility's method."),
+    ] = None,
+    speckle_window: Annotated[
+        int,
+        Field(ge=1, le=31, description="Width of the speckle filter in pixels, an odd number; 1 turns it off."),
+        Setting("The usual window of a Lee filter."),
+    ] = 7,
+    min_patch_pixels: Annotated[
+        int,
+        Field(ge=1, le=200, description="Smaller specks of water are dropped."),
+        Setting("UN-SPIDER's recommended practice for Sentinel-1."),
+    ] = 8,
+) -> Raster:
+    """A water mask from a radar scene: dry, flood, permanent water and not observed. Pass it to flood_extent."""
+    from aftermap.perception import radar_water
+
+    return radar_water.map_water(
+        image,
+        workspace.file("water.tif"),
+        before=before,
+        threshold_db=threshold_db,
+        speckle_window=speckle_window,
+        min_patch_pixels=min_patch_pixels,
+        runner=workspace.runner,
+    )
 
 
 def _bands(min_depth_m: float, depth_bands_m: list[float], band_edges: str) -> Bands:
@@ -53,7 +92,7 @@ def flood_extent(
         list[Annotated[float, Field(gt=0, le=100)]],
         Field(max_length=50, description="Depths at which one band ends and the next begins, in metres."),
         Setting("Aftermap's choice: knee, waist and overhead."),
-    ] = [0.5, 1, 2],  # noqa: B006
+    ] = [0.5, 1, 2],
     band_edges: Annotated[
         Literal["up_to", "from"],
         Field(description="Whether a depth equal to a break ends the band below it (up_to) or begins the next (from)."),

@@ -1,0 +1,40 @@
+"""What any agent gives back for a question."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from aftermap.plans.executor import Run
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Reply:
+    status: Literal["answered", "refused", "failed"]
+    # The question as it was understood.
+    reading: str
+    # The answer in words or, for a refusal, why, and what can be answered instead.
+    text: str
+    # The field of the run's answer that is the headline. An agent never holds a number of its own.
+    headline: str | None = None
+    run: Run | None = field(default=None, repr=False)
+    # Besides those of the run.
+    warnings: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        figures = self.run.evidence.answer if self.run and self.status == "answered" else {}
+        headline = figures.get(self.headline or "")
+        return {
+            "format": 1,
+            "status": self.status,
+            "reading": self.reading,
+            "value": headline.value if headline else None,
+            "unit": headline.unit if headline else None,
+            "answer": {name: figure.value for name, figure in figures.items()},
+            "figures": {name: figure.model_dump() for name, figure in figures.items()},
+            "text": self.text,
+            "evidence": [step.model_dump(include=_STEP_FIELDS) for step in self.run.evidence.steps] if self.run else [],
+            "assumptions": self.run.assumptions if self.run else [],
+            "warnings": list(dict.fromkeys([*self.warnings, *(self.run.warnings if self.run else [])])),
+        }
+
+
+_STEP_FIELDS = {"id", "tool", "status", "reason", "arguments", "inputs", "hash", "cached"}

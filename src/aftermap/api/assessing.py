@@ -1,0 +1,51 @@
+"""Everything that an event's layers can tell, as a report."""
+
+import os
+
+from aftermap.api.context import Settings, announce, event_warnings, executor_for
+from aftermap.api.loading import Data, Layers, load
+from aftermap.api.results import Assessment
+from aftermap.api.saving import LAYERS_FILE, REPORT_FILE, SUMMARY_FILE, left_over, output_folder, saving
+from aftermap.api.summarising import scene_of, summarise, unused_layers
+from aftermap.core.errors import InputError
+from aftermap.core.files import write_json
+from aftermap.core.text import listing
+from aftermap.layers.event import Event
+from aftermap.plans.plan import Plan
+from aftermap.workflows.loader import load_plan
+
+_FLOOD_ROLES = ("flood", "flood_depth", "sar")
+
+
+def assess(
+    *data: Data, layers: Layers = None, settings: Settings = None, out: str | os.PathLike[str] | None = None
+) -> Assessment:
+    """Compute every figure that the layers allow. With `out`, also write the summary, evidence, layers and report."""
+    announce("Reading layers")
+    event = load(*data, layers=layers)
+    folder = output_folder(out, event) if out is not None else None
+    run = executor_for(event, settings).run(_workflow_for(event))
+    summary = summarise(run, [*event_warnings(event), *unused_layers(run, event)])
+    if folder:
+        from aftermap.reports.geopackage import write_geopackage
+        from aftermap.reports.report import write_report
+
+        scene = scene_of(run, event)
+        with saving(folder, run.evidence) as staging:
+            announce("Writing the report")
+            summary.warnings += write_report(staging / REPORT_FILE, summary, run.evidence, scene)
+            summary.warnings += left_over(folder, (SUMMARY_FILE, REPORT_FILE, LAYERS_FILE))
+            announce("Writing the layers")
+            write_geopackage(staging / LAYERS_FILE, scene)
+            write_json(staging / SUMMARY_FILE, summary.model_dump(mode="json"))
+    return Assessment(summary.model_dump(mode="json"), run)
+
+
+def _workflow_for(event: Event) -> Plan:
+    if any(event.has(role) for role in _FLOOD_ROLES):
+        return load_plan("flood")
+    read = listing(f"{layer.title} ({layer.role or 'no role'})" for layer in event.layers)
+    raise InputError(
+        f"No layer shows a flood. What was read: {read}. State which does with --layer ROLE=PATH, where ROLE is "
+        f"{listing(_FLOOD_ROLES, joiner='or')}."
+    )

@@ -1,0 +1,51 @@
+"""The executor for a call, and whoever is watching its progress."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias
+
+from aftermap.grid.tiles import Progress, Runner
+from aftermap.layers.event import Event
+from aftermap.plans.cache import Cache
+from aftermap.plans.executor import Executor
+from aftermap.tools.native import native_toolset
+
+Settings: TypeAlias = Mapping[str, Any] | None
+_watcher: ContextVar[Progress | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(progress: Progress) -> Iterator[None]:
+    """Tell `progress` of the work done inside the block. A total of 0 means that its length is not known."""
+    token = _watcher.set(progress)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def announce(work: str) -> None:
+    if progress := _watcher.get():
+        progress(work, 0, 0)
+
+
+def runner() -> Runner:
+    return Runner(progress=_watcher.get())
+
+
+def executor_for(event: Event, settings: Settings, cache: Cache | None = None) -> Executor:
+    return Executor(
+        event,
+        native_toolset(),
+        cache or Cache.default(),
+        settings or {},
+        runner(),
+        on_step=lambda step: announce(f"Step {step.id} ({step.tool})"),
+    )
+
+
+def event_warnings(event: Event) -> list[str]:
+    """What a reader must know of the event, whichever layers were used."""
+    synthetic = ["This event is synthetic: its layers were generated, not observed."] if event.synthetic else []
+    return [*synthetic, *event.warnings, *(x for layer in event.layers if not layer.role for x in layer.warnings)]

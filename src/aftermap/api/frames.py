@@ -1,0 +1,54 @@
+"""GeoDataFrames become files, so that they are read, hashed and verified like any other layer."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from aftermap.core.errors import InputError
+from aftermap.core.files import atomic_path, hash_json
+from aftermap.plans.cache import Cache
+from aftermap.plans.evidence import Evidence
+
+_FOLDER = "frames"
+
+
+def is_geodataframe(value: object) -> bool:
+    geopandas = sys.modules.get("geopandas")
+    return geopandas is not None and isinstance(value, geopandas.GeoDataFrame | geopandas.GeoSeries)
+
+
+def spill(frame: Any, name: str, cache: Cache) -> Path:
+    frame = frame.to_frame("geometry") if frame.ndim == 1 else frame
+    if frame.crs is None:
+        raise InputError(f"The GeoDataFrame given as {name} has no CRS. Set one with set_crs().")
+    if frame.empty:
+        raise InputError(f"The GeoDataFrame given as {name} has no rows.")
+    content = hash_json([frame.to_wkb(hex=True).astype(str).to_json(orient="split"), frame.crs.to_wkt()])
+    path = cache.folder / _FOLDER / content[:16] / f"{''.join(x for x in name if x.isalnum() or x == '_')}.gpkg"
+    if not path.exists():
+        with atomic_path(path) as unfinished:
+            try:
+                frame.to_file(unfinished, layer=path.stem, layer_options={"FID": "aftermap_row"})
+            except (RuntimeError, ValueError, TypeError) as error:
+                raise InputError(f"The GeoDataFrame given as {name} cannot be stored: {error}") from error
+    return path
+
+
+def keep_frames(evidence: Evidence, folder: Path, cache: Cache) -> Evidence:
+    """Copy the GeoDataFrames that a run used beside its evidence: the cache may be cleared before it is verified."""
+    evidence = evidence.model_copy(deep=True)
+
+    def kept(text: str) -> str:
+        path = Path(text)
+        if not path.is_relative_to(cache.folder / _FOLDER):
+            return text
+        with atomic_path(copy := folder / "inputs" / path.parent.name / path.name) as unfinished:
+            shutil.copyfile(path, unfinished)
+        return str(copy)
+
+    for record in evidence.inputs:
+        record.sources = [source | {"path": kept(source["path"])} for source in record.sources]
+        for file in record.files:
+            file.path = kept(file.path)
+    return evidence

@@ -1,0 +1,44 @@
+"""Running a workflow or a user's plan."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aftermap.api.context import Settings, announce, event_warnings, executor_for
+from aftermap.api.loading import Data, Layers, load
+from aftermap.api.results import Result
+from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
+from aftermap.core.files import write_json
+from aftermap.plans.plan import Plan
+from aftermap.plans.stored import parse_document
+from aftermap.workflows.loader import load_plan
+
+
+def run(
+    plan: str | os.PathLike[str] | Mapping[str, Any],
+    *data: Data,
+    layers: Layers = None,
+    settings: Settings = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Run a workflow by name, a plan file, or a plan as a dict. With `out`, write the answer and the evidence."""
+    if isinstance(plan, Mapping):
+        steps = parse_document(Plan, dict(plan), "The plan")
+    else:
+        steps = load_plan(plan if isinstance(plan, str) else Path(plan))
+    announce("Reading layers")
+    event = load(*data, layers=layers)
+    folder = output_folder(out, event) if out is not None else None
+    done = executor_for(event, settings).run(steps)
+    document = {
+        "format": 1,
+        "figures": {name: figure.model_dump(mode="json") for name, figure in done.evidence.answer.items()},
+        "omitted": dict(done.omitted),
+        "assumptions": done.assumptions,
+        "warnings": [*done.warnings, *event_warnings(event), *(left_over(folder, (ANSWER_FILE,)) if folder else [])],
+    }
+    if folder:
+        with saving(folder, done.evidence) as staging:
+            write_json(staging / ANSWER_FILE, document)
+    return Result(document, done)

@@ -1,0 +1,116 @@
+"""From the run of an assessment's workflow to its summary and its scene."""
+
+from pathlib import Path
+from typing import Any
+
+from aftermap.core.errors import InputError
+from aftermap.core.text import listing
+from aftermap.layers.event import Event
+from aftermap.layers.raster import Raster
+from aftermap.layers.table import Features, Table
+from aftermap.layers.values import Quantity, Record
+from aftermap.plans.evidence import Figure
+from aftermap.plans.executor import Run
+from aftermap.reports.scene import Scene
+from aftermap.reports.summary import Credit, ResultTable, Summary, ZoneRow
+from aftermap.spatial.footprint import Footprint
+
+# Where a workflow's steps leave what is drawn: the first of these that ran.
+_DRAWN = {
+    "patches": ("patches.rows",),
+    "roads": ("roads.rows",),
+    "buildings": ("buildings.rows",),
+    "facilities": ("facilities.rows",),
+    "access": ("people_access.rows", "places_access.rows"),
+    "closed_roads": ("closures.closed_roads",),
+    "unverified_bridges": ("closures.unverified_bridges",),
+}
+_BACKDROPS = {"zones": Features, "places": Features, "shelters": Features, "dem": Raster}
+
+
+def summarise(run: Run, warnings: list[str]) -> Summary:
+    evidence, footprint = run.evidence, run.values.get("hazard")
+    figures = {name: figure for name, figure in evidence.answer.items() if isinstance(run.answer[name], Quantity)}
+    tables = {
+        name: ResultTable(
+            evidence=evidence.answer[name].evidence, units=dict(table.units), rows=evidence.answer[name].value
+        )
+        for name, table in run.answer.items()
+        if isinstance(table, Table)
+    }
+    # A table that is missing needs no excuse of its own: the figures beside it carry the reason.
+    omitted = {
+        name: reason for name, reason in run.omitted.items() if "_by_" not in name and not name.endswith("_list")
+    }
+    unknown = [name for name in omitted if name in run.answer and name.endswith("_exposed")]
+    return Summary(
+        event=evidence.event,
+        hazard=footprint.hazard if isinstance(footprint, Footprint) else evidence.plan.name,
+        synthetic=evidence.synthetic,
+        figures=figures,
+        zones=_zone_rows(run),
+        tables=tables,
+        omitted=omitted,
+        assumptions=run.assumptions,
+        warnings=list(
+            dict.fromkeys([*run.warnings, *(f"{name} is left out. {omitted[name]}" for name in unknown), *warnings])
+        ),
+        sources=[
+            Credit(
+                name=layer.name,
+                role=layer.role,
+                files=[Path(source["path"]).name for source in layer.sources],
+                date=layer.date,
+                credit=layer.credit,
+            )
+            for layer in evidence.inputs
+        ],
+    )
+
+
+def unused_layers(run: Run, event: Event) -> list[str]:
+    used = {source["path"] for layer in run.evidence.inputs for source in layer.sources}
+    unused = [
+        f"{layer.title} ({layer.role})"
+        for layer in event.layers
+        if layer.role not in (None, *_BACKDROPS) and not any(source.path in used for source in layer.sources)
+    ]
+    return [f"Read, but not used in any figure: {listing(unused, limit=6)}."] if unused else []
+
+
+def scene_of(run: Run, event: Event) -> Scene:
+    drawn: dict[str, Any] = {"footprint": run.values.get("hazard")}
+    for name, places in _DRAWN.items():
+        found = (_field(run, *place.split(".")) for place in places)
+        drawn[name] = next((each for each in found if isinstance(each, Features)), None)
+    for role, kind in _BACKDROPS.items():
+        try:
+            layer = event.find(role)
+        except InputError:  # No figure depends on a backdrop, so an unclear one is simply not drawn.
+            continue
+        if isinstance(layer, kind) and layer.frame.matches(drawn["footprint"].frame):  # type: ignore[attr-defined]
+            drawn[role] = layer
+    return Scene(**drawn)
+
+
+def _field(run: Run, step: str, name: str) -> object:
+    value = run.values.get(step)
+    return value.fields.get(name) if isinstance(value, Record) else None
+
+
+def _zone_rows(run: Run) -> list[ZoneRow]:
+    """A figure that is a field of its step is also a column of that step's `by_zone` table."""
+    places = {
+        name: reference[1:].removesuffix("?").partition(".")[::2]
+        for name, reference in run.evidence.plan.answer.items()
+    }
+    rows: dict[str, ZoneRow] = {}
+    for name, (step, column) in (places | {"observed_pct": ("area", "observed_pct")}).items():
+        table = _field(run, step, "by_zone")
+        if not isinstance(table, Table) or column not in table.rows or name in run.omitted:
+            continue
+        for cells in table.records():
+            row = rows.setdefault(cells["zone"], ZoneRow(name=cells["name"], code=cells["code"], figures={}))
+            if cells[column] is not None:
+                row.figures[name] = Figure(value=cells[column], unit=table.units.get(column), evidence=step)
+    return list(rows.values())

@@ -1,0 +1,182 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is immediate."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import aftermap
+from aftermap.apps.cli import views
+from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
+from aftermap.apps.cli.options import (
+    Debug,
+    Folder,
+    Json,
+    LayerFlags,
+    OptionalFolder,
+    Paths,
+    SetFlags,
+    layers_of,
+    settings_of,
+)
+
+_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+_OUT = Path("aftermap-out")
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}, **_PLAIN)
+map_app = typer.Typer(help="Make a hazard map from imagery.", **_PLAIN)
+app.add_typer(map_app, name="map")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"aftermap {aftermap.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the release.")] = False,
+    debug: Debug = False,
+) -> None:
+    """Answer questions about a disaster from imagery and maps. Start with: aftermap demo
+
+    Exit status: 0 done, 1 failed or a difference found, 2 bad usage or input, 3 question refused.
+    """
+
+
+@app.command()
+def demo(out: Folder = _OUT, sets: SetFlags = None, as_json: Json = False, debug: Debug = False) -> None:
+    """Assess a flood in a generated, synthetic town."""
+
+    def work() -> dict[str, Any]:
+        from aftermap.api import demo
+
+        return demo.demo(out, settings=settings_of(sets)).to_dict()
+
+    carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug)
+
+
+@app.command()
+def inspect(paths: Paths = None, layers: LayerFlags = None, as_json: Json = False, debug: Debug = False) -> None:
+    """Show what was read, as what, with which assumptions."""
+
+    def work() -> dict[str, Any]:
+        from aftermap.api import describing
+
+        return describing.inspect(paths or [], layers=layers_of(layers))
+
+    carry_out(work, views.show_layers, as_json=as_json, debug=debug)
+
+
+@app.command()
+def assess(
+    paths: Paths = None,
+    out: Folder = _OUT,
+    layers: LayerFlags = None,
+    sets: SetFlags = None,
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Compute all that these layers can tell, as a report."""
+
+    def work() -> dict[str, Any]:
+        return aftermap.assess(paths or [], layers=layers_of(layers), settings=settings_of(sets), out=out).to_dict()
+
+    carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug)
+
+
+@app.command()
+def ask(
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="In plain English, in quotes.")],
+    paths: Paths = None,
+    out: OptionalFolder = None,
+    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Who plans the steps: builtin.")] = None,
+    layers: LayerFlags = None,
+    sets: SetFlags = None,
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Answer a question, or say why it cannot be answered."""
+
+    def work() -> dict[str, Any]:
+        stated: dict[str, Any] = {"layers": layers_of(layers), "settings": settings_of(sets)}
+        return aftermap.ask(question, paths or [], out=out, agent=agent, **stated).to_dict()
+
+    def status_of(document: dict[str, Any]) -> int:
+        return {"answered": DONE, "refused": REFUSED}.get(document["status"], FAILED)
+
+    carry_out(work, views.show_answer, as_json=as_json, debug=debug, status_of=status_of)
+
+
+@app.command()
+def run(
+    plan: Annotated[str, typer.Argument(metavar="WORKFLOW-OR-PLAN", help="A workflow's name, or a plan file.")],
+    paths: Paths = None,
+    out: OptionalFolder = None,
+    layers: LayerFlags = None,
+    sets: SetFlags = None,
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Check and run a workflow or a plan of your own."""
+
+    def work() -> dict[str, Any]:
+        return aftermap.run(plan, paths or [], layers=layers_of(layers), settings=settings_of(sets), out=out).to_dict()
+
+    carry_out(work, views.show_figures, as_json=as_json, debug=debug)
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder written with -o.")],
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Recompute a run without the cache, and compare."""
+    carry_out(
+        lambda: aftermap.verify(folder).to_dict(),
+        views.show_verification,
+        as_json=as_json,
+        debug=debug,
+        status_of=lambda document: DONE if document["ok"] else FAILED,
+    )
+
+
+@app.command()
+def tools(
+    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset.")] = "native",
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """List the tools, named defaults and workflows."""
+
+    def work() -> dict[str, Any]:
+        from aftermap.api import describing
+
+        return describing.describe_tools(toolset)
+
+    carry_out(work, views.show_tools, as_json=as_json, debug=debug)
+
+
+@map_app.command()
+def water(
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A Sentinel-1 scene, in dB or linear power.")],
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="MASK.tif", help="The mask to write.")],
+    before: Annotated[Path | None, typer.Option(metavar="IMAGE", help="A scene from before the flood.")] = None,
+    sets: SetFlags = None,
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Map water: 0 dry, 1 flood, 2 permanent water, 255 not observed."""
+
+    def work() -> dict[str, Any]:
+        from aftermap.api import mapping
+
+        return mapping.map_water(image, out, before=before, settings=settings_of(sets))
+
+    carry_out(work, views.show_mask, as_json=as_json, debug=debug)
+
+
+def main() -> None:
+    app(prog_name="aftermap")

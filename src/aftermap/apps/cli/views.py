@@ -1,0 +1,140 @@
+"""Each command's document, as text for a person."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from aftermap.apps.cli.console import say
+from aftermap.core.display import show
+
+_MOST_ROWS = 25
+_ZONE_COLUMNS = ("affected_area_km2", "people_exposed", "people_unobserved", "buildings_exposed", "people_cut_off")
+
+
+def show_layers(document: dict[str, Any]) -> None:
+    rows = []
+    for layer in document["layers"]:
+        content = f"{layer['count']:,} {'cells' if layer['kind'] == 'raster' else layer.get('geometry', 'row') + 's'}"
+        if layer["kind"] == "raster":
+            content += f", {show(layer['min'])} to {show(layer['max'], layer['unit'])}"
+        rows.append([layer["name"], layer["role"] or "-", content, (layer["crs"] or "-")[:24], layer["date"] or "-"])
+    _table(["Layer", "Role", "Content", "CRS", "Date"], rows, numeric=False)
+    for layer in document["layers"]:
+        notes = [f"columns: {', '.join(layer['columns'])}"] if layer["columns"] else []
+        notes += [f"legend: {', '.join(f'{k} = {v}' for k, v in layer['legend'].items())}"] if layer["legend"] else []
+        notes += [f"{name}: {_counts(counts)}" for name, counts in layer.get("classes", {}).items() if counts]
+        if notes := notes + layer["assumptions"]:
+            say(f"\n{layer['name']}")
+            for note in notes:
+                say(f"  {note}")
+
+
+def show_figures(document: dict[str, Any]) -> None:
+    single = {name: f for name, f in document["figures"].items() if not _is_table(f["value"])}
+    if single:
+        _table(
+            ["Figure", "Value", "Step"],
+            [[n, show(f["value"], f["unit"]), f["evidence"]] for n, f in single.items()],
+            numeric=False,
+        )
+    for name, figure in document["figures"].items():
+        if name not in single:
+            say(f"\n{name}")
+            _rows(figure["value"])
+    reasons: dict[str, list[str]] = {}
+    for name, reason in document.get("omitted", {}).items():
+        reasons.setdefault(reason, []).append(name)
+    for reason, names in reasons.items():
+        say(f"\nNo {', '.join(names)}: {reason}")
+
+
+def show_assessment(document: dict[str, Any], folder: Path) -> None:
+    say(f"{document['event'] or 'Assessment'}\n")
+    show_figures(document)
+    if columns := [name for name in _ZONE_COLUMNS if any(name in zone["figures"] for zone in document["zones"])]:
+        zones = sorted(document["zones"], key=lambda zone: -zone["figures"].get(columns[0], {}).get("value", 0))
+        say()
+        _table(
+            ["Zone", *columns],
+            [[zone["name"], *(_zone_cell(zone, name) for name in columns)] for zone in zones][:_MOST_ROWS],
+        )
+        if len(zones) > _MOST_ROWS:
+            say(f"... and {len(zones) - _MOST_ROWS} more in the report")
+    say(f"\nReport: {folder / 'report.html'}")
+
+
+def show_answer(document: dict[str, Any]) -> None:
+    if document["reading"]:
+        say(f"Read as: {document['reading']}")
+    say(document["text"])
+    for value in document["answer"].values():
+        if _is_table(value):
+            say()
+            _rows(value)
+
+
+def show_verification(document: dict[str, Any]) -> None:
+    for difference in document["differences"]:
+        say(difference)
+    say(f"Verified: {document['steps']} steps recomputed, with no difference." if document["ok"] else "Not verified.")
+
+
+def show_mask(document: dict[str, Any]) -> None:
+    show_figures(document)
+    say(f"Mask: {document['mask']}")
+
+
+def show_tools(document: dict[str, Any]) -> None:
+    for tool in document["tools"]:
+        _entry(f"{tool['name']}({', '.join(tool['input_schema']['properties'])})", tool["description"])
+    say("\nNamed defaults, for --set NAME=VALUE\n")
+    for setting in document["settings"]:
+        _entry(f"{setting['name']} = {json.dumps(setting['default'])}", f"{setting['description']} {setting['basis']}")
+    say("\nWorkflows, for aftermap run NAME\n")
+    for workflow in document["workflows"]:
+        _entry(workflow["name"], workflow["description"])
+
+
+def _entry(title: str, text: str) -> None:
+    say(textwrap.fill(title, 100, subsequent_indent=" " * 8))
+    say(textwrap.fill(text, 100, initial_indent=" " * 4, subsequent_indent=" " * 4))
+
+
+def _zone_cell(zone: dict[str, Any], name: str) -> str:
+    figures = zone["figures"]
+    if name not in figures:
+        return "-"
+    unseen = (
+        figures.get("observed_pct", {}).get("value") == 0 and "unobserved" not in name and not figures[name]["value"]
+    )
+    return (
+        "not observed"
+        if unseen
+        else show(figures[name]["value"], figures[name]["unit"]).removesuffix(f" {figures[name]['unit']}")
+    )
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _rows(rows: list[dict[str, Any]]) -> None:
+    _table(list(rows[0]), [["-" if cell is None else show(cell) for cell in row.values()] for row in rows[:_MOST_ROWS]])
+    if len(rows) > _MOST_ROWS:
+        say(f"... and {len(rows) - _MOST_ROWS:,} more; --json prints them all")
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, numeric: bool = True) -> None:
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    for row in (headings, ["-" * width for width in widths], *rows):
+        cells = [
+            cell.rjust(w) if numeric and n else cell.ljust(w)
+            for n, (cell, w) in enumerate(zip(row, widths, strict=True))
+        ]
+        say("  ".join(cells).rstrip())

@@ -1,0 +1,99 @@
+"""Finding every mistake in a plan before any of it runs."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from aftermap.core.errors import NotApplicableError, PlanError
+from aftermap.core.text import listing
+from aftermap.layers.cards import Card
+from aftermap.layers.event import Event
+from aftermap.plans.binding import Mistakes, bind
+from aftermap.plans.each import ITEM, foresee_table, items_of
+from aftermap.plans.plan import Plan, Step
+from aftermap.plans.references import is_reference
+from aftermap.plans.scope import Handle, Scope, SkippedError, Unchecked
+from aftermap.plans.tool import Mistake, Toolset
+
+_ANSWER_KINDS = ("figure", "table", "features", "record")
+
+
+def new_scope(plan: Plan, event: Event, settings: Mapping[str, Any]) -> Scope:
+    parameters = {name: settings.get(name, default) for name, default in plan.parameters.items()}
+    return Scope(event, parameters, tuple(step.id for step in plan.steps))
+
+
+def check(plan: Plan, event: Event, toolset: Toolset, settings: Mapping[str, Any]) -> dict[str, Card]:
+    """The card of each step that will run. Raises PlanError with all the mistakes found."""
+    scope = new_scope(plan, event, settings)
+    names = Counter([*scope.step_ids, *plan.parameters, ITEM])
+    problems = [
+        f"The name '{name}' is taken. Give each step and parameter its own." for name, n in names.items() if n > 1
+    ]
+    for step in plan.steps:
+        place = f"Step '{step.id}' ({step.tool})"
+        try:
+            scope.results[step.id] = Handle(f"${step.id}", foreseen=_foresee(step, toolset, scope, settings))
+            continue
+        except Mistakes as mistakes:
+            problems += [f"{place}: {message}" for message in mistakes.messages]
+        except Mistake as mistake:
+            problems.append(f"{place}: {mistake}")
+        except NotApplicableError as absent:
+            if step.optional or isinstance(absent, SkippedError):
+                scope.skipped[step.id] = str(absent)
+                continue
+            problems.append(f"{place}: {absent}")
+        except Unchecked:
+            pass
+        scope.results[step.id] = None
+    problems += _answer_problems(plan, scope)
+    if problems:
+        raise PlanError(problems)
+    return {name: handle.card for name, handle in scope.results.items() if handle}
+
+
+def skip_if_needless(step: Step, scope: Scope) -> None:
+    if step.unless is None:
+        return
+    if not is_reference(step.unless):
+        raise Mistake("`unless` takes a reference, such as @flood.")
+    if handle := scope.follow(step.unless.removesuffix("?") + "?"):
+        raise SkippedError(f"Not needed: there is {handle.reference}.")
+
+
+def _foresee(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, Any]) -> Card:
+    skip_if_needless(step, scope)
+    if step.for_each is None:
+        return bind(step, toolset, scope, settings).foresee()
+    try:
+        cards = []
+        for _, scope.results[ITEM] in items_of(step.for_each, scope):
+            cards.append(bind(step, toolset, scope, settings).foresee())
+    finally:
+        scope.results.pop(ITEM, None)
+    if not cards:
+        raise NotApplicableError("`for_each` has no items.")
+    return foresee_table(cards[0])
+
+
+def _answer_problems(plan: Plan, scope: Scope) -> list[str]:
+    problems, absences = [], []
+    for name, text in plan.answer.items():
+        try:
+            if not is_reference(text) or not text.startswith("$"):
+                raise Mistake(f"must refer to a step, as $id or $id.field, not {text!r}: only steps make figures.")
+            handle = scope.follow(text)
+            if handle and handle.card.kind not in _ANSWER_KINDS:
+                raise Mistake(f"{handle.reference} is a {handle.card.kind}. Add a step that measures it.")
+        except Mistake as mistake:
+            problems.append(f"Answer '{name}': {mistake}")
+        except SkippedError as absent:
+            absences.append(str(absent))
+        except NotApplicableError as absent:
+            problems.append(f"Answer '{name}': {absent} End the reference with ? if it may be absent.")
+        except Unchecked:
+            pass
+    if absences and len(absences) == len(plan.answer):
+        problems.append(f"Nothing can be answered. {listing(dict.fromkeys(absences))}")
+    return problems

@@ -1,0 +1,86 @@
+"""A step that runs for each item of a list. Its result is a table: `item`, and a column for each figure."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from aftermap.core.files import hash_json
+from aftermap.layers.cards import Card, Column
+from aftermap.layers.table import Features, Table
+from aftermap.layers.values import Quantity, Record, Value
+from aftermap.plans.references import is_reference, unescape
+from aftermap.plans.scope import Handle, Scope
+from aftermap.plans.tool import Mistake
+
+ITEM = "item"
+MOST_ITEMS = 5000
+
+
+def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
+    """Each item's label and handle. Before the list is computed, one stand-in."""
+    if isinstance(given, str) and given[1:] in scope.parameters:
+        given = scope.parameters[given[1:]]
+    if isinstance(given, list):
+        items = [_listed(item, scope) for item in given]
+    elif not is_reference(given) or (source := scope.follow(given.removesuffix("?"))) is None:
+        raise Mistake("`for_each` takes a list, or a reference to a list or to features.")
+    elif source.card.kind not in ("figure", "features"):
+        raise Mistake(f"`for_each` cannot go through a {source.card.kind}. Refer to one of its columns or lists.")
+    elif isinstance(layer := source.value, Features) and len(layer) <= MOST_ITEMS:
+        items = [
+            (label, _item(replace(layer, rows=layer.rows.iloc[[n]].reset_index(drop=True)), [source.hash, n]))
+            for n, label in enumerate(layer.labels())
+        ]
+    elif isinstance(figure := source.value, Quantity):
+        values = figure.value if isinstance(figure.value, list) else [] if figure.value is None else [figure.value]
+        items = [(value, _item(Quantity(value=value, unit=figure.unit), [value, figure.unit])) for value in values]
+    elif source.value is None:
+        return [(None, Handle(f"${ITEM}", foreseen=source.card))]
+    else:
+        raise Mistake(f"`for_each` takes at most {MOST_ITEMS:,} items. Filter them first.")
+    if len(items) > MOST_ITEMS:
+        raise Mistake(f"`for_each` takes at most {MOST_ITEMS:,} items. Filter them first.")
+    return items
+
+
+def foresee_table(result: Card) -> Card:
+    figures = {"value": result} if result.kind == "figure" else result.fields
+    columns = {name: Column("number", card.unit) for name, card in figures.items() if card.kind == "figure"}
+    if not columns:
+        raise Mistake(f"`for_each` gathers figures into a table, and this tool gives a {result.kind}.")
+    return Card(
+        kind="table", columns={ITEM: Column("text"), **columns}, measure="value" if "value" in columns else None
+    )
+
+
+def gather_table(labels: list[Any], results: list[Value]) -> Table:
+    figures = [
+        {
+            name: f
+            for name, f in (r.fields if isinstance(r, Record) else {"value": r}).items()
+            if isinstance(f, Quantity)
+        }
+        for r in results
+    ]
+    rows = pd.DataFrame([{name: figure.value for name, figure in each.items()} for each in figures])
+    rows = rows.astype({name: float for name in rows if rows[name].isna().all()})
+    rows.insert(0, ITEM, [str(label) for label in labels])
+    return Table(
+        rows=rows,
+        units={name: figure.unit for name, figure in figures[0].items() if figure.unit},
+        measure="value" if "value" in rows else None,
+        assumptions=tuple(dict.fromkeys(note for result in results for note in result.assumptions)),
+        warnings=tuple(dict.fromkeys(note for result in results for note in result.warnings)),
+    )
+
+
+def _listed(item: Any, scope: Scope) -> tuple[Any, Handle]:
+    if is_reference(item) and (handle := scope.follow(item.removesuffix("?"))):
+        return item, handle
+    value = unescape(item) if isinstance(item, str) else item
+    return value, _item(Quantity(value=value), value)
+
+
+def _item(value: Value, identity: Any) -> Handle:
+    return Handle(f"${ITEM}", value, hash=hash_json(identity))
