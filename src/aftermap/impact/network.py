@@ -215,7 +215,7 @@ def _edge_states(
             # A road across permanent water was passable before, so it is a bridge or causeway, marked or not.
             "unverified": ((above_water & (ground.depth_m > 0)) | ground.permanent_water) & (cause < 0),
             "unobserved": ground.unobserved & (cause < 0),
-            "damaged": (ways["grade"].map(DAMAGE_RANKS) > 0).to_numpy()[line],
+            "damaged": ways["grade"].isin([grade for grade, rank in DAMAGE_RANKS.items() if rank]).to_numpy()[line],
         }
     )
 

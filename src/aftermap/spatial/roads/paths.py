@@ -26,13 +26,19 @@ class Arcs:
     @classmethod
     def of(cls, tail: Ints, head: Ints, direction: Ints, node_count: int) -> "Arcs":
         """`direction` is 1 from tail to head only, -1 the other way, and 0 for both."""
+        from scipy.sparse import csr_array
+
         along, against = np.flatnonzero(direction >= 0), np.flatnonzero(direction <= 0)
+        edge = np.concatenate([along, against], dtype=np.int32)
         origin = np.concatenate([tail[along], head[against]], dtype=np.int32)
         target = np.concatenate([head[along], tail[against]], dtype=np.int32)
-        key = target.astype(np.int64) * node_count + origin
-        order = np.argsort(key)
-        runs = np.flatnonzero(np.diff(key[order], prepend=-1))
-        return cls(node_count, np.concatenate([along, against])[order], origin[order], target[order], runs)
+        # A sort by target and then origin in linear time. Each arc first has a column of its own, so none is merged.
+        rows = csr_array((origin, (target, np.arange(len(edge), dtype=np.int32))), shape=(node_count, len(edge)))
+        rows = csr_array((edge[rows.indices], rows.data, rows.indptr), shape=(node_count, node_count))
+        rows.sort_indices()
+        origin, target = rows.indices, np.repeat(np.arange(node_count, dtype=np.int32), np.diff(rows.indptr))
+        opens = np.r_[True, (origin[1:] != origin[:-1]) | (target[1:] != target[:-1])]
+        return cls(node_count, rows.data, origin, target, np.flatnonzero(opens))
 
     def towards(self, nodes: Ints, cost: Floats) -> "Paths":
         """The cheapest way from every node to whichever of `nodes` is nearest."""
