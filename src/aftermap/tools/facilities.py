@@ -12,8 +12,7 @@ from aftermap.impact.facilities import SHARED_COLUMNS, gather, kinds_in, spell_o
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import UNSPECIFIED
-from aftermap.plans.tool import Setting, Takes, tool
-from aftermap.plans.tool import Mistake
+from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.tools.parameters import as_list
 
 _Facilities: TypeAlias = Annotated[Features | None, Takes("A layer of facilities.", ("facilities",))]
