@@ -20,8 +20,10 @@ _LABELS = {
     "road_km_exposed": "roads exposed",
     "road_km_unobserved": "roads not observed",
     "road_km_closed": "roads closed",
-    "people_never_connected": "people with no route even before",
-    "places_never_connected": "places with no route even before",
+    "people_never_connected": "people never connected",
+    "places_never_connected": "places never connected",
+    "minutes_before": "time before",
+    "km_before": "distance before",
 }
 _WORDS = {"unobserved": "not observed", "unexposed": "not exposed"}
 
@@ -83,6 +85,8 @@ def shown(value: Any, unit: str | None = None) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     decimals = 0 if unit in (*_COUNTED, "%") or abs(value) >= 1000 else 1 if unit == "km" or abs(value) >= 100 else 2
+    if unit == "min" and abs(value) < 100:
+        decimals = 1
     if unit == "km" and abs(value) < 1:
         decimals = 2
     least = 10**-decimals

@@ -21,7 +21,6 @@ _PICTURE_BYTES = 1_350_000
 
 @dataclass(frozen=True)
 class _Embedded:
-    heading: str
     description: str
     address: str
 
@@ -59,10 +58,9 @@ def write_report(path: Path, summary: Summary, evidence: Evidence, scene: Scene)
 def _pictures(summary: Summary, scene: Scene) -> tuple[list[_Embedded], list[str]]:
     from aftermap.reports.maps.render import render
 
-    themes = {"Map": exposure_map(scene, summary), "Access": access_map(scene, summary)}
-    maps = {heading: description for heading, description in themes.items() if description is not None}
+    maps = [description for theme in (exposure_map, access_map) if (description := theme(scene, summary))]
     pictures, warnings, room = list[_Embedded](), list[str](), _PICTURE_BYTES
-    for heading, description in maps.items():
+    for description in maps:
         # A map may take more than its share, as later ones are usually plainer.
         picture, most = render(description, dpi=180), min(room, int(1.2 * room / (len(maps) - len(pictures))))
         kind, content = "png", picture.png(palette=True) if scene.imagery is None else b""
@@ -70,7 +68,7 @@ def _pictures(summary: Summary, scene: Scene) -> tuple[list[_Embedded], list[str
             kind, content = "jpeg", picture.jpeg(most)
         room -= len(content)
         address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-        pictures.append(_Embedded(heading, f"Map. {description.title}. {description.subtitle}", address))
+        pictures.append(_Embedded(f"Map. {description.title}. {description.subtitle}", address))
         warnings += picture.warnings
     return pictures, list(dict.fromkeys(warnings))
 

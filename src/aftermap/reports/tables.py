@@ -1,10 +1,10 @@
 """A summary's figures and tables, arranged and worded for a document."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aftermap.plans.evidence import Figure
-from aftermap.reports.display import MISSING, is_number, label, shown, unit_of, unit_sign
+from aftermap.reports.display import MISSING, is_number, label, sentence_case, shown, unit_of, unit_sign
 from aftermap.reports.summary import ResultTable, Summary, ZoneRow
 
 NOT_OBSERVED = "not observed"
@@ -35,7 +35,10 @@ _BAND_TABLES = {
     "roads_by_band": "road_km_exposed",
 }
 _TITLES = {"typed_buildings_by_kind": "Facilities known only from building types"}
+_IMPLIED: dict[str, dict[str, object]] = {"places_cut_off_list": {"access": "cut_off", "count": 1}}
+_STATES = {"affected": "exposed", "unaffected": "not exposed", "unobserved": NOT_OBSERVED}
 _NOTES = {
+    "places_cut_off_list": "Times and distances are to the nearest destination, before the roads were closed.",
     "typed_buildings_by_kind": "These count as buildings, and are not in the figure for facilities exposed.",
     "unverified_bridges": "Taken as open, though they cross affected ground. Check each before relying on it.",
 }
@@ -85,8 +88,13 @@ def key_figures(summary: Summary) -> list[KeyFigure]:
         value = Cell(shown(figure.value, figure.unit), is_number(figure.value), figure.evidence, unit_sign(figure.unit))
         return KeyFigure(name, label(name, summary.hazard), value, details)
 
+    def qualifier(name: str, headline: str) -> KeyFigure:
+        """Under "People exposed", "People not observed" is just "Not observed"."""
+        figure, subject = entry(name), label(headline, summary.hazard).split()[0]
+        return replace(figure, label=sentence_case(figure.label.removeprefix(f"{subject} ")))
+
     headlines = [
-        entry(name, tuple(entry(detail) for detail in details if detail in summary.figures))
+        entry(name, tuple(qualifier(detail, name) for detail in details if detail in summary.figures))
         for name, details in _HEADLINES.items()
         if name in summary.figures
     ]
@@ -108,7 +116,7 @@ def zone_sheets(summary: Summary) -> list[Sheet]:
     )
     note = f"Worst first, by {label(ranking[0], summary.hazard).lower()}. " if ranking else ""
     if "observed_pct" in present:
-        note += "Figures cover the observed part of each zone; the last column says how much of it that is. "
+        note += "The last column is the share of the whole zone that was assessed and observed. "
     note += "Rounded rows may not add up to the total exactly."
     first = sorted((name for name in names if name not in second), key=lambda name: name == "observed_pct")
     sheets = [_zone_sheet(summary, zones, first, "By zone", note, bar=ranking[0] if ranking else None)]
@@ -175,15 +183,16 @@ def _band_sheet(summary: Summary) -> Sheet | None:
 def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
     if not table.rows:
         return None
-    columns = dict.fromkeys(column for row in table.rows for column in row)
+    present = dict.fromkeys(column for row in table.rows for column in row)
+    columns = [column for column in present if _informative(name, column, table)] or list(present)
     units = {column: table.units.get(column) or unit_of(column) for column in columns}
     numeric = {column: any(is_number(row.get(column)) for row in table.rows) for column in columns}
 
     def cell(column: str, value: Any) -> Cell:
         if column == "name" and not value:
             return Cell("unnamed")
-        if column == "kind" and isinstance(value, str):
-            return Cell(value.replace("_", " "))
+        if column in ("kind", "state", "access", "road_class") and isinstance(value, str):
+            return Cell(_STATES.get(value, value.replace("_", " ")))
         if column in ("longitude", "latitude") and is_number(value):
             return Cell(f"{value:.5f}", True)
         return Cell(shown(value, units[column]), numeric[column])
@@ -195,6 +204,13 @@ def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
     rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:_MOST_ROWS]]
     notes = [_NOTES.get(name, ""), _cut_short(len(table.rows)) if len(table.rows) > _MOST_ROWS else ""]
     return Sheet(_TITLES.get(name) or label(name), header, rows, note=" ".join(notes).strip())
+
+
+def _informative(name: str, column: str, table: ResultTable) -> bool:
+    """A column is left out if it is empty, or if every row only repeats what the title says."""
+    values = [row.get(column) for row in table.rows]
+    implied = _IMPLIED.get(name, {}).get(column)
+    return column == "name" or any(value is not None and value != implied for value in values)
 
 
 def _cut_short(count: int) -> str:

@@ -112,5 +112,5 @@ def _shaded(heights: Floats, dot_m: float, dots_per_cell: float) -> Floats:
     steepness = np.hypot(down, across)
     # Gentle relief is exaggerated, though not so much that noise on a plain looks like hills.
     full = max(float(np.percentile(steepness[known], 98)), 0.08)
-    shadow = np.clip(0.07 + (0.09 * steepness - 0.11 * (down + across)) / full, 0, 0.36)
+    shadow = np.clip(0.07 + (0.09 * steepness - 0.11 * (down + across)) / full, 0.03, 0.36)
     return np.dstack([*(np.full(heights.shape, tone) for tone in (0.27, 0.27, 0.24)), shadow * known])

@@ -58,7 +58,8 @@ def ground(footprint: Footprint | None, *, by_class: bool = True) -> Iterator[Ma
             yield Fill(footprint.pieces[footprint.classes == index], label, GROUND, colour=colour)
     else:
         yield Fill(footprint.pieces, word, GROUND, colour=ramp[2] if by_class else _blend(ramp, 0.15))
-    yield Fill(footprint.permanent, "Permanent water" if water else "Always so", GROUND, colour="#1d3f57")
+    permanent = "#1d3f57" if by_class else "#6d9cc2"
+    yield Fill(footprint.permanent, "Permanent water" if water else "Already so before", GROUND, colour=permanent)
     yield Fill(no_geometries(), f"Not {word.lower()}", GROUND, outside=no_geometries())
     beyond = None if footprint.extent is None else np.array([footprint.extent])
     yield Fill(footprint.gaps, "Not observed", GROUND, colour="#c9c6c0", opacity=0.35, hatch="#8b8880", outside=beyond)

@@ -56,7 +56,7 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.ground(scene.footprint, by_class=False),
         *symbols.road_network(scene.roads),
         *origins,
-        Lines(_shapes(scene.closed_roads), "Closed", ROADS, colour="#14181d", width=1.1),
+        Lines(_shapes(scene.closed_roads), "Closed", ROADS, colour="#14181d", width=1.0),
         *symbols.limits(scene),
         Lines(_shapes(scene.route), "Route", ROADS, colour="#0b6bcb", width=2.0, casing="white"),
         Markers(bridges, "Bridge taken as open, unverified", ROADS, colour="#ffe45c", edge=DARK, shape="D", size=4.6),
@@ -80,7 +80,7 @@ def _sheet(
         if (figure := summary.figures.get(name)) is not None
     ]
     return Map(
-        title=f"{summary.event}: {subject}" if summary.event else sentence_case(subject),
+        title=sentence_case(f"{subject}: {summary.event}" if summary.event else subject),
         subtitle=" · ".join(stated),
         frame=frame,
         focus=focus,
@@ -138,12 +138,12 @@ def _weights(access: Features) -> tuple[Floats, str]:
 
 def _origins(access: Features, weights: Floats, group: str) -> Iterator[MapLayer]:
     lived_in = weights > 0
-    scales = np.clip(np.sqrt(weights / np.percentile(weights[lived_in], 95)), 0.4, 1.3) if lived_in.any() else weights
-    size = float(np.clip(130 / np.sqrt(max(lived_in.sum(), 1)), 3.4, 8))
+    scales = np.clip(np.sqrt(weights / np.percentile(weights[lived_in], 95)), 0.5, 1.3) if lived_in.any() else weights
+    size = float(np.clip(130 / np.sqrt(max(lived_in.sum(), 1)), 3.8, 8))
     for state, name, colour, shape in (
-        ("connected", "Still connected", "#7cc4a8", "o"),
-        ("never_connected", "No route even before", "#7d68b0", "X"),
-        ("cut_off", "Cut off", "#e0480b", "o"),
+        ("connected", "Still connected", "#93cdb8", "o"),
+        ("never_connected", "Never connected", "#7d68b0", "X"),
+        ("cut_off", "Cut off", "#d63f06", "o"),
     ):
         chosen = lived_in & having(access, "access", state)
         yield Markers(
