@@ -182,5 +182,7 @@ def test_letters_without_a_font_are_warned_of_and_stay_in_the_page(report):
 
 def test_a_list_leaves_out_columns_that_say_nothing(report):
     rows = [{"name": None, "access": "cut_off", "count": 1, "state": "unobserved", "km": None, "length_km": 2.0}]
-    page = report(tables={"places_cut_off_list": ResultTable(evidence="count", rows=rows)})
+    nameless = report(tables={"places_cut_off_list": ResultTable(evidence="count", rows=rows)})
+    assert "1 in all, without names" in nameless.text
+    page = report(tables={"places_cut_off_list": ResultTable(evidence="count", rows=[*rows, {"name": "Rech"}])})
     assert page.rows[:2] == [["Name", "State", "Length km"], ["unnamed", "not observed", "2.0"]]

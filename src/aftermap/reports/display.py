@@ -15,7 +15,7 @@ _LABELS = {
     "affected_area_km2": "{affected} area",
     "unobserved_area_km2": "area not observed",
     "observed_pct": "ground observed",
-    "patch_count": "separate {affected} patches",
+    "patch_count": "separate patches",
     "largest_patch_km2": "largest patch",
     "road_km_exposed": "roads exposed",
     "road_km_unobserved": "roads not observed",

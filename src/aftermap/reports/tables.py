@@ -37,11 +37,14 @@ _BAND_TABLES = {
 _TITLES = {"typed_buildings_by_kind": "Facilities known only from building types"}
 _IMPLIED: dict[str, dict[str, object]] = {"places_cut_off_list": {"access": "cut_off", "count": 1}}
 _STATES = {"affected": "exposed", "unaffected": "not exposed", "unobserved": NOT_OBSERVED}
+_UNVERIFIED = "Taken as open, though they cross affected ground. Check each before relying on it."
 _NOTES = {
     "places_cut_off_list": "Times and distances are to the nearest destination, before the roads were closed.",
     "typed_buildings_by_kind": "These count as buildings, and are not in the figure for facilities exposed.",
-    "unverified_bridges": "Taken as open, though they cross affected ground. Check each before relying on it.",
+    "unverified_bridges": _UNVERIFIED,
 }
+# Tables of things that are only worth listing by name, with what to say if they have none.
+_LISTS = {"places_cut_off_list": "", "unverified_bridges": _UNVERIFIED}
 
 
 @dataclass(frozen=True)
@@ -183,6 +186,9 @@ def _band_sheet(summary: Summary) -> Sheet | None:
 def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
     if not table.rows:
         return None
+    if name in _LISTS and not any(row.get(key) for row in table.rows for key in ("name", "code", "longitude")):
+        note = f"{len(table.rows):,} in all, without names to list them by. The access map shows where."
+        return Sheet(label(name), [], [], note=f"{_LISTS[name]} {note}".strip())
     present = dict.fromkeys(column for row in table.rows for column in row)
     columns = [column for column in present if _informative(name, column, table)] or list(present)
     units = {column: table.units.get(column) or unit_of(column) for column in columns}
