@@ -25,3 +25,11 @@ def _cache_apart_from_the_users(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AFTERMAP_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def village(tmp_path_factory):
+    """Shared, so not to be changed."""
+    from tests.village import write_village
+
+    return write_village(tmp_path_factory.mktemp("village"))

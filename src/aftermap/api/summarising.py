@@ -25,7 +25,7 @@ _DRAWN = {
     "closed_roads": ("closures.closed_roads",),
     "unverified_bridges": ("closures.unverified_bridges",),
 }
-_BACKDROPS = {"zones": Features, "places": Features, "shelters": Features, "dem": Raster}
+_BACKDROPS = {"zones": "features", "places": "features", "shelters": "features", "dem": "raster"}
 
 
 def summarise(run: Run, warnings: list[str]) -> Summary:
@@ -88,7 +88,11 @@ def scene_of(run: Run, event: Event) -> Scene:
             layer = event.find(role)
         except InputError:  # No figure depends on a backdrop, so an unclear one is simply not drawn.
             continue
-        if isinstance(layer, kind) and layer.frame.matches(drawn["footprint"].frame):  # type: ignore[attr-defined]
+        if (
+            isinstance(layer, Raster | Features)
+            and layer.kind == kind
+            and layer.frame.matches(drawn["footprint"].frame)
+        ):
             drawn[role] = layer
     return Scene(**drawn)
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -98,7 +98,7 @@ def _locator(evidence: Evidence, folder: Path) -> Callable[[str], str]:
 
 def _source(fields: dict[str, Any], located: Callable[[str], str], folder: Path) -> Source:
     try:
-        return Source(**fields | {"path": located(fields["path"]), "skip_layers": tuple(fields.get("skip_layers", ()))})
+        return replace(Source(**fields), path=located(fields["path"]), skip_layers=tuple(fields.get("skip_layers", ())))
     except (TypeError, KeyError) as error:
         raise InputError(f"{folder / EVIDENCE_FILE}: an input is described wrongly: {error}") from error
 

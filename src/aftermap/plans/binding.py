@@ -12,7 +12,7 @@ from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.text import listing, suggest
 from aftermap.core.units import conversion
 from aftermap.layers.cards import Card
-from aftermap.layers.values import Quantity
+from aftermap.layers.values import Quantity, Value
 from aftermap.plans.plan import Step
 from aftermap.plans.references import NOT_YET_KNOWN, is_reference, unescape
 from aftermap.plans.scope import Handle, Scope
@@ -215,7 +215,8 @@ def _handle(parameter: Parameter, given: Any, follower: _Follower) -> Handle | N
     if takes and takes.roles and card.role not in takes.roles:
         raise Mistake(
             f"takes a layer with the role {listing(takes.roles, joiner='or')}, but {handle.reference} has "
-            f"{f'the role {card.role}' if card.role else 'none'}. If it is one, say so with --layer {takes.roles[0]}=PATH."
+            f"{f'the role {card.role}' if card.role else 'none'}. "
+            f"If it is one, say so with --layer {takes.roles[0]}=PATH."
         )
     if takes and takes.geometry and card.geometry not in (None, "mixed", takes.geometry):
         raise Mistake(f"takes {takes.geometry}s, but {handle.reference} holds {card.geometry}s.")
@@ -230,7 +231,7 @@ def _without_parameters(follower: _Follower) -> _Follower:
     )
 
 
-def _kinds(accepted: type) -> list[str]:
+def _kinds(accepted: type[Value]) -> list[str]:
     below = [kind for subclass in accepted.__subclasses__() for kind in _kinds(subclass)]
     return list(dict.fromkeys([*([accepted.kind] if hasattr(accepted, "kind") else []), *below]))
 

@@ -68,7 +68,8 @@ def _foresee(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, 
         return bind(step, toolset, scope, settings).foresee()
     try:
         cards = []
-        for _, scope.results[ITEM] in items_of(step.for_each, scope):
+        for _, item in items_of(step.for_each, scope):
+            scope.results[ITEM] = item
             cards.append(bind(step, toolset, scope, settings).foresee())
     finally:
         scope.results.pop(ITEM, None)

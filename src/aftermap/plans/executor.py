@@ -18,7 +18,7 @@ from aftermap.plans.binding import Call, Mistakes, bind
 from aftermap.plans.cache import Cache
 from aftermap.plans.checker import check, new_scope, skip_if_needless
 from aftermap.plans.each import ITEM, gather_table, items_of
-from aftermap.plans.evidence import Evidence, Figure, StepRecord
+from aftermap.plans.evidence import Evidence, Figure, InputRecord, StepRecord
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.scope import Handle, Scope, SkippedError
 from aftermap.plans.settings import parse_settings
@@ -37,13 +37,21 @@ class Run:
 
     @property
     def assumptions(self) -> list[str]:
-        return list(
-            dict.fromkeys(x for each in (*self.evidence.inputs, *self.evidence.steps) for x in each.assumptions)
-        )
+        return list(dict.fromkeys(note for record in self._records() for note in record.assumptions))
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(x for each in (*self.evidence.inputs, *self.evidence.steps) for x in each.warnings))
+        notes = list(dict.fromkeys(note for record in self._records() for note in record.warnings))
+        return notes + [f"--set {name} changed nothing: no step that ran takes it from there." for name in self._idle()]
+
+    def _idle(self) -> list[str]:
+        plan = self.evidence.plan
+        pairs = zip(plan.steps, self.evidence.steps, strict=True)
+        defaulted = {name for step, record in pairs for name in record.arguments if name not in step.args}
+        return [name for name in self.evidence.settings if name not in defaulted and name not in plan.parameters]
+
+    def _records(self) -> list[InputRecord | StepRecord]:
+        return [*self.evidence.inputs, *self.evidence.steps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +149,8 @@ class Executor:
         if not items:
             raise NotApplicableError("`for_each` has no items.")
         try:
-            for _, scope.results[ITEM] in items:
+            for _, item in items:
+                scope.results[ITEM] = item
                 results.append(self._call(step, scope, settings, record)[0])
                 hashes.append(record.hash)
         finally:

@@ -43,7 +43,9 @@ def _readings(value: Any) -> list[Any]:
 
 def _valid(setting: Parameter, value: Any) -> Any:
     errors = []
-    for reading in _readings(value):
+    # pydantic would take true for the number 1.
+    readings = [each for each in _readings(value) if isinstance(setting.default, bool) or not isinstance(each, bool)]
+    for reading in readings or [str(value)]:
         try:
             return setting.adapter.dump_python(setting.adapter.validate_python(reading), mode="json")
         except ValidationError as error:

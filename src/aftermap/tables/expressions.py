@@ -3,7 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
@@ -32,7 +32,7 @@ class Amount:
     """One float or an array of them. NaN is unknown; a truth value is 0 or 1."""
 
     value: Any
-    unit: Unit = Unit()
+    unit: Unit = field(default_factory=Unit)
     truth: bool = False
 
     def to(self, unit: Unit) -> "Amount":

@@ -46,7 +46,7 @@ def _foresee_calculation(expression: str, values: Mapping[str, Card], unit: str 
 
 @tool(foresee=_foresee_calculation)
 def calculate(expression: _Expression, values: _Figures, unit: ResultUnit = None) -> Quantity:
-    """Arithmetic or a comparison on earlier figures. Units are carried, converted, and refused where they do not fit."""
+    """Arithmetic or a comparison on earlier figures. Units are carried and converted, or refused if they clash."""
     result = evaluate(expression, _amounts(values), unit)
     if not np.isfinite(result.value):
         reason = next((figure.reason for figure in values.values() if figure.reason), "It would divide by zero.")
