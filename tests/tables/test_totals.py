@@ -27,7 +27,7 @@ def result_of(village, *steps):
 )
 def test_totals(village, table, arguments, expected):
     result = result_of(village, step("n", "total", table=table, **arguments))
-    assert result.figures["result"].value == about(expected)
+    assert result.figures["result"].value == (expected if isinstance(expected, list) else about(expected))
 
 
 def test_a_total_says_how_much_was_not_observed(village):

@@ -31,10 +31,10 @@ def assess(
         from aftermap.reports.report import write_report
 
         scene = scene_of(run, event)
+        summary.warnings += left_over(folder, (SUMMARY_FILE, REPORT_FILE, LAYERS_FILE))
         with saving(folder, run.evidence) as staging:
             announce("Writing the report")
             summary.warnings += write_report(staging / REPORT_FILE, summary, run.evidence, scene)
-            summary.warnings += left_over(folder, (SUMMARY_FILE, REPORT_FILE, LAYERS_FILE))
             announce("Writing the layers")
             write_geopackage(staging / LAYERS_FILE, scene)
             write_json(staging / SUMMARY_FILE, summary.model_dump(mode="json"))

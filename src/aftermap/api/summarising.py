@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
 from aftermap.layers.event import Event
@@ -25,7 +27,15 @@ _DRAWN = {
     "closed_roads": ("closures.closed_roads",),
     "unverified_bridges": ("closures.unverified_bridges",),
 }
-_BACKDROPS = {"zones": "features", "places": "features", "shelters": "features", "dem": "raster"}
+# Roles that are drawn as they were loaded, each with its place in the scene.
+_BACKDROPS: dict[str, tuple[str, type[Raster] | type[Features]]] = {
+    "zones": ("zones", Features),
+    "places": ("places", Features),
+    "shelters": ("shelters", Features),
+    "dem": ("dem", Raster),
+    "optical": ("imagery", Raster),
+    "sar": ("imagery", Raster),
+}
 
 
 def summarise(run: Run, warnings: list[str]) -> Summary:
@@ -33,7 +43,9 @@ def summarise(run: Run, warnings: list[str]) -> Summary:
     figures = {name: figure for name, figure in evidence.answer.items() if isinstance(run.answer[name], Quantity)}
     tables = {
         name: ResultTable(
-            evidence=evidence.answer[name].evidence, units=dict(table.units), rows=evidence.answer[name].value
+            evidence=evidence.answer[name].evidence,
+            units=dict(table.units),
+            rows=_placed(table, evidence.answer[name].value),
         )
         for name, table in run.answer.items()
         if isinstance(table, Table)
@@ -79,22 +91,26 @@ def unused_layers(run: Run, event: Event) -> list[str]:
 
 
 def scene_of(run: Run, event: Event) -> Scene:
-    drawn: dict[str, Any] = {"footprint": run.values.get("hazard")}
+    drawn: dict[str, Any] = {"footprint": run.values.get("hazard"), "destinations": run.values.get("destinations")}
     for name, places in _DRAWN.items():
         found = (_field(run, *place.split(".")) for place in places)
         drawn[name] = next((each for each in found if isinstance(each, Features)), None)
-    for role, kind in _BACKDROPS.items():
+    for role, (name, kind) in _BACKDROPS.items():
         try:
             layer = event.find(role)
         except InputError:  # No figure depends on a backdrop, so an unclear one is simply not drawn.
             continue
-        if (
-            isinstance(layer, Raster | Features)
-            and layer.kind == kind
-            and layer.frame.matches(drawn["footprint"].frame)
-        ):
-            drawn[role] = layer
+        if isinstance(layer, kind) and layer.frame.matches(drawn["footprint"].frame):
+            drawn.setdefault(name, layer)
     return Scene(**drawn)
+
+
+def _placed(table: Table, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """With a position for each feature, so that one without a name can still be found."""
+    if not isinstance(table, Features) or table.frame.pixels:
+        return rows
+    points = shapely.point_on_surface(table.geometries)
+    return [row | ({"longitude": at.x, "latitude": at.y} if at else {}) for row, at in zip(rows, points, strict=True)]
 
 
 def _field(run: Run, step: str, name: str) -> object:

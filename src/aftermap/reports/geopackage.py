@@ -1,5 +1,7 @@
 """A scene as a GeoPackage, one layer for each kind of ground and each result."""
 
+import shutil
+import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -30,10 +32,13 @@ def write_geopackage(path: Path, scene: Scene) -> None:
     layers |= scene.results()
     # A GeoPackage without any layer does not open.
     layers = layers or {"affected": Features(rows=pd.DataFrame({"geometry": np.empty(0, dtype=object)}))}
-    with atomic_path(path) as unfinished:
+    # Built elsewhere, because pyogrio takes a "!" in a path for an archive, and SQLite is slow on network drives.
+    with atomic_path(path) as unfinished, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        built = Path(scratch) / "layers.gpkg"
         try:
             for name, layer in layers.items():
-                _write_layer(unfinished, name, layer)
+                _write_layer(built, name, layer)
+            shutil.copyfile(built, unfinished)
         except (DataLayerError, DataSourceError) as error:
             raise InputError(f"{path}: cannot be written: {error}") from error
 

@@ -20,6 +20,8 @@ class Scene:
     zones: Features | None = None
     places: Features | None = None
     shelters: Features | None = None
+    # What people must reach; drawn in place of facilities on the access map.
+    destinations: Features | None = None
     dem: Raster | None = None
     imagery: Raster | None = None
 

@@ -1,4 +1,4 @@
-"""What an assessment found, saved as `summary.json`. Users keep these: fields may be added, never renamed or removed."""
+"""What an assessment found, saved as `summary.json`. Fields may be added, but never renamed or removed."""
 
 from typing import Any, Literal
 

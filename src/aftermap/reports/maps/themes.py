@@ -60,7 +60,7 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.limits(scene),
         Lines(_shapes(scene.route), "Route", ROADS, colour="#0b6bcb", width=2.0, casing="white"),
         Markers(bridges, "Bridge taken as open, unverified", ROADS, colour="#ffe45c", edge=DARK, shape="D", size=4.6),
-        *symbols.sites(scene.facilities, symbols.with_state(scene.shelters, scene.footprint)),
+        *symbols.sites(symbols.with_state(scene.destinations, scene.footprint) or scene.facilities, None),
         *symbols.names(scene),
     )
     figures = ("people_cut_off", "places_cut_off", "road_km_closed", "bridges_unverified")
