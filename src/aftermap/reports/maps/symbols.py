@@ -117,11 +117,10 @@ def with_state(layer: Features | None, footprint: Footprint | None) -> Features 
     """The part of a loaded layer that lies in the area, with the `state` that a result would have."""
     if layer is None or footprint is None:
         return layer
-    shapes = layer.geometries
-    shapes = shapes[footprint.in_area(shapes)]
-    codes = footprint.classify(shapes)
+    inside = footprint.in_area(layer.geometries)
+    codes = footprint.classify(layer.geometries[inside])
     states = np.where(codes >= 0, "affected", np.where(codes == UNOBSERVED, "unobserved", "unaffected"))
-    return Features(rows=pd.DataFrame({"state": states, "geometry": shapes}), frame=layer.frame)
+    return Features(rows=layer.rows[inside].reset_index(drop=True).assign(state=states), frame=layer.frame)
 
 
 def sites(facilities: Features | None, shelters: Features | None) -> Iterator[MapLayer]:
