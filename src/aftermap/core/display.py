@@ -5,6 +5,10 @@ from typing import Any
 
 from aftermap.core.text import listing
 
+_SINGULAR = {"people": "person", "facilities": "facility", "patches": "patch"} | {
+    f"{word}s": word for word in ("building", "bridge", "place", "shelter", "feature", "zone")
+}
+
 
 def show_number(value: float, unit: str | None = None) -> str:
     """Whole people, and otherwise three significant digits or the whole number."""
@@ -26,5 +30,7 @@ def show(value: Any, unit: str | None = None) -> str:
     if isinstance(value, list):
         return listing((show(item, unit) for item in value), limit=30)
     if isinstance(value, int | float):
-        return f"{show_number(value, unit)} {unit if unit and unit != 'year' else ''}".rstrip()
+        number = show_number(value, unit)
+        word = _SINGULAR.get(unit or "", unit) if number in ("1", "under 1") else unit
+        return f"{number} {word}" if word and word != "year" else number
     return str(value)

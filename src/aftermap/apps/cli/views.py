@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from aftermap.apps.cli.console import say
-from aftermap.core.display import show
+from aftermap.core.display import show, show_number
+from aftermap.core.text import counted, listing
 
 _MOST_ROWS = 25
 _ZONE_COLUMNS = ("affected_area_km2", "people_exposed", "people_unobserved", "buildings_exposed", "people_cut_off")
@@ -16,7 +17,7 @@ _ZONE_COLUMNS = ("affected_area_km2", "people_exposed", "people_unobserved", "bu
 def show_layers(document: dict[str, Any]) -> None:
     rows = []
     for layer in document["layers"]:
-        content = f"{layer['count']:,} {'cells' if layer['kind'] == 'raster' else layer.get('geometry', 'row') + 's'}"
+        content = counted(layer["count"], "cell" if layer["kind"] == "raster" else layer.get("geometry", "row"))
         if layer["kind"] == "raster":
             content += f", {show(layer['min'])} to {show(layer['max'], layer['unit'])}"
         rows.append([layer["name"], layer["role"] or "-", content, (layer["crs"] or "-")[:24], layer["date"] or "-"])
@@ -46,8 +47,10 @@ def show_figures(document: dict[str, Any]) -> None:
     reasons: dict[str, list[str]] = {}
     for name, reason in document.get("omitted", {}).items():
         reasons.setdefault(reason, []).append(name)
+    if reasons:
+        say("\nLeft out")
     for reason, names in reasons.items():
-        say(f"\nNo {', '.join(names)}: {reason}")
+        say(f"  {listing(names, limit=2)}: {reason}")
 
 
 def show_assessment(document: dict[str, Any], folder: Path) -> None:
@@ -109,11 +112,7 @@ def _zone_cell(zone: dict[str, Any], name: str) -> str:
     unseen = (
         figures.get("observed_pct", {}).get("value") == 0 and "unobserved" not in name and not figures[name]["value"]
     )
-    return (
-        "not observed"
-        if unseen
-        else show(figures[name]["value"], figures[name]["unit"]).removesuffix(f" {figures[name]['unit']}")
-    )
+    return "not observed" if unseen else show_number(figures[name]["value"], figures[name]["unit"])
 
 
 def _counts(counts: dict[str, int]) -> str:
