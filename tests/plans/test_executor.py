@@ -1,9 +1,10 @@
 import json
 
 import pytest
+import shapely
 
 import aftermap
-from tests.builders import write_raster
+from tests.builders import write_features, write_raster
 from tests.village import FLOOD, PEOPLE, about, plan, step, write_village
 
 
@@ -130,3 +131,25 @@ def test_users_add_workflows(village, tmp_path, monkeypatch):
     monkeypatch.setenv("AFTERMAP_WORKFLOWS", str(tmp_path))
     (tmp_path / "ours.json").write_text(json.dumps(plan(FLOOD, PEOPLE, n="$people.unobserved")), encoding="utf-8-sig")
     assert values(aftermap.run("ours", village)) == {"n": about(40)}
+
+
+def test_steps_go_through_the_dates_of_a_layer(tmp_path):
+    wet = {"2024-05-03": [[1, 1, 1]], "2024-05-01": [[1, 0, 0]]}
+    layers = {
+        f"flood@{day}": write_raster(tmp_path / f"{n}.tif", v, dtype="uint8") for n, (day, v) in enumerate(wet.items())
+    }
+    layers["area@2024-05-03"] = write_features(tmp_path / "a.gpkg", [shapely.box(0, -100, 200, 0)])
+    floods = step("floods", "flood_extent", flood="$item", area="@area@$item?") | {"for_each": "@flood@all"}
+    areas = step("areas", "hazard_area", hazard="$item") | {"for_each": "$floods"}
+    result = aftermap.run(
+        plan(floods, areas, days="$areas.item", km2="$areas.exposed"), layers=layers, out=tmp_path / "o"
+    )
+    assert values(result) == {"days": ["2024-05-01", "2024-05-03"], "km2": about([0.01, 0.02])}
+    assert aftermap.verify(tmp_path / "o").differences == ()
+    with pytest.raises(aftermap.PlanError, match="is a series"):
+        aftermap.run(plan(floods, step("area", "hazard_area", hazard="$floods")), layers=layers)
+
+
+def test_a_plan_includes_a_workflow(village):
+    steps = {"steps": [FLOOD | {"id": "hazard"}, {"include": "impact"}]}
+    assert values(aftermap.run(steps, village))["people_exposed"] == about(30)

@@ -10,9 +10,7 @@ from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Result
 from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
 from aftermap.core.files import write_json
-from aftermap.plans.plan import Plan
-from aftermap.plans.stored import parse_document
-from aftermap.workflows.loader import load_plan
+from aftermap.workflows.loader import load_plan, plan_from
 
 
 def run(
@@ -24,7 +22,7 @@ def run(
 ) -> Result:
     """Run a workflow by name, a plan file, or a plan as a dict. With `out`, write the answer and the evidence."""
     if isinstance(plan, Mapping):
-        steps = parse_document(Plan, dict(plan), "The plan")
+        steps = plan_from(dict(plan), "The plan")
     else:
         steps = load_plan(plan if isinstance(plan, str) else Path(plan))
     announce("Reading layers")

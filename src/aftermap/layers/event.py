@@ -35,6 +35,11 @@ class Event:
         """Whether `find` has anything to choose from."""
         return bool(self._candidates(key, date))
 
+    def dates(self, key: str) -> list[str]:
+        """The dates of the layers with this role or name, earliest first."""
+        dates = {layer.date for layer in self.layers if layer.date and key in (layer.role, layer.name)}
+        return sorted(dates, key=lambda date: (date != "before", date == "after", date))
+
     def _candidates(self, key: str, date: str | None) -> list[Layer]:
         layers = [layer for layer in self.layers if layer.role == key]
         if key == "flood" and any(x.role == "flood_depth" and _stated_as(x, key) for x in self.layers):

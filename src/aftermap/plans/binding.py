@@ -195,21 +195,35 @@ def _handles(parameter: Parameter, given: Any, follower: _Follower) -> Any:
         return {key: handle for key, item in given.items() if (handle := _handle(parameter, item, follower))}
     if parameter.container is list:
         items = given if isinstance(given, list) else [given]
-        return [handle for item in items if (handle := _handle(parameter, item, follower))]
+        return [handle for item in items for handle in _each_handle(parameter, item, follower)]
     return _handle(parameter, given, follower)
 
 
+def _each_handle(parameter: Parameter, given: Any, follower: _Follower) -> list[Handle]:
+    """A series stands for its members."""
+    named = is_reference(given) and given[1:] not in follower.scope.parameters
+    if named and (found := follower.scope.follow(given)) and found.members is not None:
+        follower.followed.extend(member for _, member in found.members)
+        return [_fitting(parameter, member) for _, member in found.members]
+    return [handle] if (handle := _handle(parameter, given, follower)) else []
+
+
 def _handle(parameter: Parameter, given: Any, follower: _Follower) -> Handle | None:
-    kinds = tuple(kind for accepted in parameter.accepts for kind in _kinds(accepted))
+    kinds = _accepted_kinds(parameter)
     if not is_reference(given):
         mark = "$" if str(given) in follower.scope.step_ids else "@" if follower.scope.event.has(str(given)) else None
         remedy = f"Write {mark}{given}." if mark else "Write @role for a layer, or $id for an earlier step."
         raise Mistake(f"takes a reference to {listing(kinds, joiner='or')}, not {given!r}. {remedy}")
     if given[1:] in follower.scope.parameters and given[0] == "$":
         return _handle(parameter, follower.scope.parameters[given[1:]], _without_parameters(follower))
-    if (handle := follower.handle(given)) is None:
-        return None
-    card, takes = handle.card, parameter.takes
+    handle = follower.handle(given)
+    return handle and _fitting(parameter, handle)
+
+
+def _fitting(parameter: Parameter, handle: Handle) -> Handle:
+    card, takes, kinds = handle.card, parameter.takes, _accepted_kinds(parameter)
+    if card.kind not in kinds and handle.members is not None:
+        raise Mistake(f"takes one value, but {handle.reference} is a series. Go through it with `for_each` and $item.")
     if card.kind not in kinds:
         raise Mistake(f"takes {listing(kinds, joiner='or')}, but {_what(handle)}.{_fields_hint(handle, kinds)}")
     if takes and takes.roles and card.role not in takes.roles:
@@ -229,6 +243,10 @@ def _without_parameters(follower: _Follower) -> _Follower:
     return _Follower(
         Scope(scope.event, {}, scope.step_ids, scope.results, scope.skipped, scope.layers), follower.followed
     )
+
+
+def _accepted_kinds(parameter: Parameter) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(kind for accepted in parameter.accepts for kind in _kinds(accepted)))
 
 
 def _kinds(accepted: type[Value]) -> list[str]:

@@ -9,10 +9,10 @@ from aftermap.core.text import listing
 from aftermap.layers.cards import Card
 from aftermap.layers.event import Event
 from aftermap.plans.binding import Mistakes, bind
-from aftermap.plans.each import ITEM, foresee_table, items_of
+from aftermap.plans.each import foresee_table, items_of
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.references import is_reference
-from aftermap.plans.scope import Handle, Scope, SkippedError, Unchecked
+from aftermap.plans.scope import ITEM, Handle, Scope, SkippedError, Unchecked
 from aftermap.plans.tool import Mistake, Toolset
 
 _ANSWER_KINDS = ("figure", "table", "features", "record")
@@ -33,7 +33,7 @@ def check(plan: Plan, event: Event, toolset: Toolset, settings: Mapping[str, Any
     for step in plan.steps:
         place = f"Step '{step.id}' ({step.tool})"
         try:
-            scope.results[step.id] = Handle(f"${step.id}", foreseen=_foresee(step, toolset, scope, settings))
+            scope.results[step.id] = _foresee(step, toolset, scope, settings)
             continue
         except Mistakes as mistakes:
             problems += [f"{place}: {message}" for message in mistakes.messages]
@@ -62,20 +62,21 @@ def skip_if_needless(step: Step, scope: Scope) -> None:
         raise SkippedError(f"Not needed: there is {handle.reference}.")
 
 
-def _foresee(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, Any]) -> Card:
+def _foresee(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, Any]) -> Handle:
     skip_if_needless(step, scope)
     if step.for_each is None:
-        return bind(step, toolset, scope, settings).foresee()
+        return Handle(f"${step.id}", foreseen=bind(step, toolset, scope, settings).foresee())
+    members = []
     try:
-        cards = []
-        for _, item in items_of(step.for_each, scope):
+        for label, item in items_of(step.for_each, scope):
             scope.results[ITEM] = item
-            cards.append(bind(step, toolset, scope, settings).foresee())
+            card = bind(step, toolset, scope, settings).foresee()
+            members.append((str(label), Handle(f"${step.id}[{label}]", foreseen=card)))
     finally:
         scope.results.pop(ITEM, None)
-    if not cards:
+    if not members:
         raise NotApplicableError("`for_each` has no items.")
-    return foresee_table(cards[0])
+    return Handle(f"${step.id}", foreseen=foresee_table(members[0][1].card), members=members)
 
 
 def _answer_problems(plan: Plan, scope: Scope) -> list[str]:

@@ -1,4 +1,7 @@
-"""A step that runs for each item of a list. Its result is a table: `item`, and a column for each figure."""
+"""A step that runs for each item of a list.
+
+Its result is a table of `item` and a column for each figure, and also a series that later steps can go through.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -10,10 +13,9 @@ from aftermap.layers.cards import Card, Column
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
 from aftermap.plans.references import is_reference, unescape
-from aftermap.plans.scope import Handle, Scope
+from aftermap.plans.scope import ITEM, Handle, Scope
 from aftermap.plans.tool import Mistake
 
-ITEM = "item"
 MOST_ITEMS = 5000
 
 
@@ -25,6 +27,8 @@ def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
         items = [_listed(item, scope) for item in given]
     elif not is_reference(given) or (source := scope.follow(given.removesuffix("?"))) is None:
         raise Mistake("`for_each` takes a list, or a reference to a list or to features.")
+    elif source.members is not None:
+        items = [*source.members]
     elif source.card.kind not in ("figure", "features"):
         raise Mistake(f"`for_each` cannot go through a {source.card.kind}. Refer to one of its columns or lists.")
     elif isinstance(layer := source.value, Features) and len(layer) <= MOST_ITEMS:
@@ -47,8 +51,6 @@ def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
 def foresee_table(result: Card) -> Card:
     figures = {"value": result} if result.kind == "figure" else result.fields
     columns = {name: Column("number", card.unit) for name, card in figures.items() if card.kind == "figure"}
-    if not columns:
-        raise Mistake(f"`for_each` gathers figures into a table, and this tool gives a {result.kind}.")
     return Card(
         kind="table", columns={ITEM: Column("text"), **columns}, measure="value" if "value" in columns else None
     )
@@ -63,7 +65,8 @@ def gather_table(labels: list[Any], results: list[Value]) -> Table:
         }
         for r in results
     ]
-    rows = pd.DataFrame([{name: figure.value for name, figure in each.items()} for each in figures])
+    cells = [{name: figure.value for name, figure in each.items()} for each in figures]
+    rows = pd.DataFrame(cells, index=range(len(cells)))
     rows = rows.astype({name: float for name in rows if rows[name].isna().all()})
     rows.insert(0, ITEM, [str(label) for label in labels])
     return Table(

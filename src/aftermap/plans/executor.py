@@ -17,10 +17,10 @@ from aftermap.layers.values import Quantity, Record, Value
 from aftermap.plans.binding import Call, Mistakes, bind
 from aftermap.plans.cache import Cache
 from aftermap.plans.checker import check, new_scope, skip_if_needless
-from aftermap.plans.each import ITEM, gather_table, items_of
+from aftermap.plans.each import gather_table, items_of
 from aftermap.plans.evidence import Evidence, Figure, InputRecord, StepRecord
 from aftermap.plans.plan import Plan, Step
-from aftermap.plans.scope import Handle, Scope, SkippedError
+from aftermap.plans.scope import ITEM, Handle, Scope, SkippedError
 from aftermap.plans.settings import parse_settings
 from aftermap.plans.tool import Mistake, Toolset
 from aftermap.plans.workspace import Workspace
@@ -96,10 +96,9 @@ class Executor:
         try:
             skip_if_needless(step, scope)
             if step.for_each is None:
-                value, record.output = self._call(step, scope, settings, record)
+                (value, record.output), members = self._call(step, scope, settings, record), None
             else:
-                value = self._call_for_each(step, step.for_each, scope, settings, record)
-                record.output = value.summary()
+                value, members = self._call_for_each(step, step.for_each, scope, settings, record)
         except NotApplicableError as absent:
             if not (step.optional or isinstance(absent, SkippedError)):
                 raise
@@ -108,7 +107,7 @@ class Executor:
             return record
         except (Mistake, Mistakes) as mistake:
             raise InputError(f"Step '{step.id}' ({step.tool}): {' '.join(mistake.args)}") from mistake
-        scope.results[step.id] = Handle(f"${step.id}", value, hash=record.hash or "")
+        scope.results[step.id] = Handle(f"${step.id}", value, hash=record.hash or "", members=members)
         record.assumptions, record.warnings = list(value.assumptions), list(value.warnings)
         record.seconds = round(time.perf_counter() - started, 3)
         return record
@@ -144,23 +143,28 @@ class Executor:
 
     def _call_for_each(
         self, step: Step, given: str | list[Any], scope: Scope, settings: Mapping[str, Any], record: StepRecord
-    ) -> Value:
-        items, results, hashes = items_of(given, scope), [], []
+    ) -> tuple[Value, list[tuple[str, Handle]]]:
+        items, results, outputs, members = items_of(given, scope), [], [], []
         if not items:
             raise NotApplicableError("`for_each` has no items.")
         try:
-            for _, item in items:
+            for label, item in items:
                 scope.results[ITEM] = item
-                results.append(self._call(step, scope, settings, record)[0])
-                hashes.append(record.hash)
+                value, output = self._call(step, scope, settings, record)
+                results.append(value)
+                outputs.append(output)
+                members.append((str(label), Handle(f"${step.id}[{label}]", value, hash=record.hash or "")))
         finally:
             scope.results.pop(ITEM, None)
         if isinstance(given, str) and given[1:] not in scope.parameters and (source := scope.follow(given)):
             record.inputs[source.reference] = source.hash
-        labels = [label for label, _ in items]
-        record.arguments, record.hash, record.cached = record.arguments | step.args, hash_json([labels, hashes]), False
         record.inputs.pop(f"${ITEM}", None)
-        return gather_table(labels, results)
+        record.inputs |= {item.reference: item.hash for _, item in items if item.reference != f"${ITEM}"}
+        record.arguments, record.cached = record.arguments | step.args, False
+        record.hash = hash_json([(label, member.hash) for label, member in members])
+        table = gather_table([label for label, _ in members], results)
+        record.output = table.summary() | ({} if table.rows.shape[1] > 1 else {"items": outputs})
+        return table, members
 
 
 def _answer_handles(plan: Plan, scope: Scope) -> tuple[dict[str, Handle], dict[str, str]]:

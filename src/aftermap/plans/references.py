@@ -2,6 +2,8 @@
 
     @roads            the layer with this role, or else this name
     @flood@before     the same, at a date
+    @flood@all        every date of it in order, for `for_each` or an argument that takes a list
+    @area@$item       the one at the date of the current item
     $step             an earlier step's result, or a parameter
     $step.field       one field of a record, or one column of a table
     @shelters|$other  the first of several that is there
@@ -65,5 +67,5 @@ def _target(text: str) -> LayerTarget | StepTarget:
     if text.startswith("$"):
         name, *path = text[1:].split(".")
         return StepTarget(name, tuple(path))
-    dated = re.fullmatch(r"(.+)@(before|after|\d{4}[\dT:Z-]*)", text[1:])
+    dated = re.fullmatch(r"(.+)@(before|after|all|\$item|\d{4}[\dT:Z-]*)", text[1:])
     return LayerTarget(*dated.groups()) if dated else LayerTarget(text[1:])

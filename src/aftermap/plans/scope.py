@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import pandas as pd
+
 from aftermap.core.errors import NotApplicableError
 from aftermap.core.files import hash_json
 from aftermap.core.text import listing, suggest
@@ -19,6 +21,8 @@ from aftermap.plans.inputs import record_input
 from aftermap.plans.references import LayerTarget, StepTarget, parse_reference
 from aftermap.plans.tool import Mistake
 
+ITEM = "item"
+
 
 class Unchecked(Exception):
     """A reference to a step whose own mistake has already been reported."""
@@ -32,6 +36,8 @@ class Handle:
     value: Value | None = None
     foreseen: Card | None = None
     hash: str = ""
+    # Of a series (every date of a layer, or a step run for each item): each label, and its layer or result.
+    members: list[tuple[str, "Handle"]] | None = None
 
     @cached_property
     def card(self) -> Card:
@@ -44,6 +50,8 @@ class Handle:
             return Handle(reference, self.value.fields[name], hash=digest)
         if name in self.card.fields:
             return Handle(reference, foreseen=self.card.fields[name])
+        if self.members and name not in self.card.columns and name in self.members[0][1].card.fields:
+            return series(reference, [(label, member.field(name)) for label, member in self.members])
         if name not in self.card.columns:
             raise Mistake(f"{self.reference} has no '{name}'. {suggest(name, [*self.card.fields, *self.card.columns])}")
         unit = self.card.columns[name].unit
@@ -51,6 +59,11 @@ class Handle:
             return Handle(reference, foreseen=Card(kind="figure", unit=unit))
         cells = [row[name] for row in Table(rows=self.value.rows[[name]]).records()]
         return Handle(reference, Quantity(value=cells, unit=unit), hash=digest)
+
+
+def series(reference: str, members: list[tuple[str, Handle]]) -> Handle:
+    labels = Table(rows=pd.DataFrame({ITEM: pd.array([label for label, _ in members], dtype="str")}))
+    return Handle(reference, labels, hash=hash_json([(label, each.hash) for label, each in members]), members=members)
 
 
 @dataclass(eq=False)
@@ -80,6 +93,14 @@ class Scope:
         raise (SkippedError if any(isinstance(each, SkippedError) for each in reasons) else NotApplicableError)(message)
 
     def _layer(self, target: LayerTarget) -> Handle:
+        if target.date == "all":
+            if not (dates := self.event.dates(target.key)):
+                raise self._absence(LayerTarget(target.key, "DATE"))
+            return series(str(target), [(date, self._layer(LayerTarget(target.key, date))) for date in dates])
+        if target.date == f"${ITEM}":
+            if (item := self.results.get(ITEM)) is None:
+                raise Mistake(f"{target} needs `for_each` over dated layers or results.")
+            return self._layer(LayerTarget(target.key, item.card.date))
         if (known := self.layers.get(str(target))) is not None:
             return known[0]
         layer = self.event.find(target.key, target.date)
@@ -90,7 +111,7 @@ class Scope:
         return self.layers[str(target)][0]
 
     def _absence(self, target: LayerTarget) -> Exception:
-        dated = f" dated {target.date}" if target.date else ""
+        dated = {None: "", "DATE": " with a date"}.get(target.date, f" dated {target.date}")
         if target.key in ROLES:
             flag = f"{target.key}@{target.date}" if target.date else target.key
             return NotApplicableError(f"There is no {target.key} layer{dated}. Give one with --layer {flag}=PATH.")

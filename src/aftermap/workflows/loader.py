@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -11,6 +12,8 @@ from aftermap.plans.plan import Plan
 from aftermap.plans.stored import parse_document, read_document
 
 _SUFFIXES = (".toml", ".json")
+# Steps that several workflows include, but that cannot run alone.
+_PARTS = Path(__file__).parent / "parts"
 
 
 def workflow_files() -> dict[str, Path]:
@@ -27,5 +30,32 @@ def load_plan(name_or_path: str | Path) -> Plan:
         raise InputError(
             f"{name_or_path}: is neither a plan file nor a workflow. {suggest(str(name_or_path), workflows)}"
         )
-    plan = parse_document(Plan, read_document(path), str(path))
-    return plan if plan.name else plan.model_copy(update={"name": path.stem})
+    return plan_from({"name": path.stem} | read_document(path), str(path))
+
+
+def plan_from(document: dict[str, Any], title: str) -> Plan:
+    """A step written `{include = "NAME"}` is replaced by that workflow's steps, and its answer and parameters are
+    added. Evidence therefore holds the whole plan, whatever becomes of the workflow."""
+    return parse_document(Plan, _expanded(document, (title,)), title)
+
+
+def _expanded(document: dict[str, Any], within: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(document.get("steps"), list):
+        return document
+    document, steps = dict(document), []
+    for step in document["steps"]:
+        if not (isinstance(step, dict) and set(step) == {"include"}):
+            steps.append(step)
+            continue
+        known = workflow_files() | {path.stem: path for path in sorted(_PARTS.glob("*.toml"))}
+        if (path := known.get(name := str(step["include"]))) is None:
+            raise InputError(f"{within[-1]}: there is no workflow '{name}' to include. {suggest(name, known)}")
+        if str(path) in within:
+            raise InputError(f"{path}: includes itself.")
+        part = _expanded(read_document(path), (*within, str(path)))
+        steps += part.get("steps", [])
+        for key in ("answer", "parameters"):
+            own, added = document.get(key, {}), part.get(key, {})
+            if isinstance(own, dict) and isinstance(added, dict):
+                document[key] = own | {name: value for name, value in added.items() if name not in own}
+    return document | {"steps": steps}
