@@ -1,0 +1,36 @@
+"""The built-in planner: it reads a question, runs its plan and words the figures, or refuses and says why."""
+
+import re
+
+from aftermap.agents.answer import Reply
+from aftermap.agents.builtin.compiling import compile_plan
+from aftermap.agents.builtin.examples import offer
+from aftermap.agents.builtin.parsing import parse
+from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.reading import reading_of
+from aftermap.agents.builtin.wording import text_of
+from aftermap.core.errors import NotApplicableError, PlanError
+from aftermap.plans.executor import Executor
+
+
+def answer(question: str, executor: Executor) -> Reply:
+    """Raises InputError for a file that cannot be used."""
+    reading = "The question was not understood."
+    try:
+        query = parse(question, executor.event)
+        reading = reading_of(query)
+        run = executor.run(compile_plan(query, executor))
+        return Reply(status="answered", reading=reading, text=text_of(query, run), headline="value", run=run)
+    except (Refusal, NotApplicableError) as refusal:
+        reason = str(refusal)
+    except PlanError as error:
+        reason = _reason(error.problems[0])
+    return Reply(status="refused", reading=reading, text=f"{reason} {offer(executor.event)}")
+
+
+def _reason(problem: str) -> str:
+    """The checker's words without the step, which the user did not write."""
+    if "no column 'name'" in problem:
+        return "Its layer holds no names. Ask how many there are instead."
+    reason = re.sub(r"^(Step '\w+' \(\w+\): |Nothing can be answered\. )", "", problem)
+    return reason[:1].upper() + reason[1:]

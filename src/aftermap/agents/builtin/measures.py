@@ -1,0 +1,293 @@
+"""Terms to a query: which figure is wanted."""
+
+from dataclasses import replace
+
+from aftermap.agents.builtin.filters import combined, with_facet
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Measure, Query, Refusal, Span
+from aftermap.agents.builtin.spans import dimension
+from aftermap.agents.builtin.subjects import SUBJECTS
+from aftermap.agents.builtin.terms import Term, Terms, misplaced
+
+_LOWEST = ("rank:least", "rank:smallest", "rank:bottom", "more:less")
+_NONE = Span(high=0, high_closed=True)
+_HARMLESS = (("unaffected",), ("connected",), ("open",), ("observed",))
+_AFFECTED = Filter("state", ("affected",))
+
+
+def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -> Query:
+    """`of_groups`: the question asks for groups, such as zones, rather than for a figure by group."""
+    asks = {term.value: term for term in terms.each("ask")}
+    unit = terms.one("unit")
+    spans = terms.take("span")
+    if len(spans) > 1:
+        raise misplaced(spans[1])
+    threshold = spans[0].span if spans else None
+    share = "share" in asks or unit == "%" or bool(threshold and threshold.unit == "%")
+    share_of_groups = (
+        of_groups
+        and "share" in asks
+        and terms.after(asks["share"], "link:of", "quantifier").is_("subject:zones", "subject:zone")
+        and not terms.first("rank")
+    )
+    zones = [term for term in with_facet(terms, "zone") if term.filter and not term.filter.negated]
+    comparing = len(zones) > 1 and bool(terms.first("more", "ask:compare", "ask:difference", "rank"))
+    if share and not share_of_groups:
+        filters, part = _split_share(terms, grouped=comparing or query.group is not None)
+    else:
+        filters, part = combined(terms, list(terms.each("filter"))), ()
+    terms.take("filter", "ask:what", "ask:share", "ask:amount", "ask:count")
+    query = replace(query, filters=filters, part=part, unit=None if unit == "%" else unit, threshold=threshold)
+    query = _read_column(terms, query)
+    if query.group in ("band", "class"):
+        query = _by_default_affected(query)
+
+    if query.subject == "patches":
+        query = _of_patches(terms, query, yes_no)
+    elif query.column in ("minutes", "minutes_before"):
+        query = _of_travel_time(terms, query)
+    elif comparing and not (of_groups and terms.first("rank")):
+        query = _comparison(terms, query, zones, asks, yes_no)
+    elif terms.first("rank") and (query.group or terms.take("ask:where")):
+        query = _ranking(terms, replace(query, group=query.group or "zone"), asks, yes_no)
+    elif of_groups or (terms.first("ask:where") and not SUBJECTS[query.subject].named):
+        terms.take("ask:where")
+        measure: Measure = "group_any" if yes_no else "group_count" if "count" in asks else "groups"
+        query = _of_groups(
+            terms, replace(query, group=query.group or "zone"), "group_share" if share_of_groups else measure
+        )
+    elif yes_no:
+        query = _yes_or_no(terms, query)
+    else:
+        query = _figure_or_list(terms, query, asks)
+    if (
+        threshold
+        and query.measure not in ("exceeds", "groups", "group_count", "group_any", "group_share")
+        and query.threshold
+    ):
+        raise misplaced(spans[0])
+    if fully := terms.first("quantifier:fully"):
+        if query.measure != "all" and not query.find("access", "passage"):
+            raise misplaced(fully)
+    _check_units(query)
+    return query
+
+
+def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tuple[Filter, ...]]:
+    """The whole and the part in 'what share of X is Y'. A zone belongs to the whole unless it is all that Y says."""
+    conditions = list(terms.each("filter"))
+    impacts = with_facet(terms, *IMPACT_FACETS)
+    cue = next((term for term in terms if term.is_("ask:share", "unit:%", "span")), terms[0])
+    nouns = [t for t in terms[terms.index(cue) :] if t.is_("subject", "filter")] or [cue]
+    verbs = [t for t in terms[terms.index(nouns[0]) :] if t.is_("verb") and not terms.before(t).is_("link:and")]
+    part: list[Term] = []
+    for divide in (*reversed(verbs), *(term for term in nouns if term.is_("subject"))):
+        later = [term for term in conditions if terms.index(term) > terms.index(divide)]
+        part = [term for term in later if term in impacts] or (later if divide.is_("verb") and not grouped else [])
+        if part:
+            break
+    owner = terms.before(cue)
+    if not part and owner in conditions and not terms.before(owner).is_("link:in", "link:for"):
+        part = [owner]
+    part = part or impacts or ([] if grouped else conditions)
+    if not part:
+        raise Refusal("Say which share is meant, as in 'What share of the people are flooded?'")
+    return combined(terms, [term for term in conditions if term not in part]), combined(terms, part)
+
+
+def _read_column(terms: Terms, query: Query) -> Query:
+    column = terms.one("column")
+    timed = terms.first("ask:time") or (terms.first("ask:long") and query.destinations)
+    if timed and not query.find("minutes"):
+        column = "minutes_before" if terms.take("when") else "minutes"
+    if timed:
+        terms.take("ask:time", "ask:long")
+    before = bool(query.find("minutes") and terms.take("when"))
+    if query.find("minutes") or column in ("minutes", "minutes_before"):
+        # A travel time says more than that there is a route.
+        query = replace(query, filters=_without_connected(query.filters), part=_without_connected(query.part))
+    return replace(query, column=column, before=before)
+
+
+def _without_connected(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
+    return tuple(each for each in filters if each != Filter("access", ("connected",)))
+
+
+def _of_patches(terms: Terms, query: Query, yes_no: bool) -> Query:
+    filters = tuple(each for each in query.filters if each != _AFFECTED)
+    if query.part:
+        raise Refusal("I can count patches and give their sizes, but not their shares.")
+    if query.threshold and dimension(query.threshold.unit) == "area":
+        filters, query = (*filters, Filter("size", span=query.threshold)), replace(query, threshold=None)
+    query = replace(query, filters=filters)
+    sized = terms.take("ask:size") or query.unit or any(term.is_("subject:area") for term in terms)
+    lowest = bool(terms.first(*_LOWEST))
+    if terms.take("rank:largest", "rank:smallest", "rank:most", "rank:least", "rank:top") and not yes_no:
+        terms.take("ask:which", "ask:list")
+        top = _top(terms)
+        measure: Measure = "rank" if top else "min" if lowest else "max"
+        return replace(query, measure=measure, column="area_km2", top=top, lowest=lowest, figure_first=True)
+    if terms.take("ask:mean"):
+        return replace(query, measure="mean", column="area_km2")
+    if yes_no:
+        return _yes_or_no(terms, query)
+    counted = any(term.is_("ask:count") for term in terms) and not query.unit
+    return replace(query, column="area_km2" if sized and not counted else None)
+
+
+def _of_travel_time(terms: Terms, query: Query) -> Query:
+    if query.part or query.group and terms.first("rank"):
+        raise Refusal("I can give the average or the longest travel time, in all or by zone.")
+    if terms.take("rank:longest", "rank:most"):
+        return replace(query, measure="max")
+    terms.take("ask:mean")
+    return replace(query, measure="mean")
+
+
+def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, Term], yes_no: bool) -> Query:
+    lowest = bool(terms.first(*_LOWEST))
+    than = terms.first("link:than")
+    query = replace(
+        _by_default_affected(query)
+        if query.subject == "area"
+        and terms.first("more:more")
+        and any(t.text.lower() in ("worse", "harder") for t in terms)
+        else query,
+        group="zone",
+        lowest=lowest,
+    )
+    terms.take("more:more", "more:less", "rank:most", "rank:least", "rank:largest", "rank:smallest", "rank:longest")
+    terms.take("ask:compare", "ask:difference", "ask:which", "ask:where", "ask:size", "ask:length", "ask:who")
+    measure: Measure = "rank"
+    if "difference" in asks and not yes_no:
+        measure = "gap"
+    elif than and yes_no:
+        measure = "greater"
+    elif than and asks.keys() & {"count", "amount"}:
+        measure = "difference"
+    elif yes_no and not terms.first("link:or"):
+        raise Refusal("Ask whether one zone has more than the other, or which has more.")
+    if measure != "rank" and len({term.filter for term in zones}) != 2:
+        raise Refusal("I can take the difference between two zones only.")
+    return replace(query, measure=measure)
+
+
+def _by_default_affected(query: Query) -> Query:
+    """'The worst district' is the worst flooded."""
+    return query if query.find(*IMPACT_FACETS) else replace(query, filters=(*query.filters, _AFFECTED))
+
+
+def _top(terms: Terms) -> int | None:
+    for number in terms.each("number"):
+        beside = terms.before(number).is_("rank") or terms.after(number, "filter").is_("rank", "subject", "group")
+        if beside and number.number >= 1 and number.number % 1 == 0:
+            number.taken = True
+            return int(number.number)
+    return None
+
+
+def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) -> Query:
+    ranks = list(terms.each("rank"))
+    lowest = bool(terms.first(*_LOWEST))
+    if yes_no or (lowest and terms.first("rank:most", "rank:largest", "rank:longest")):
+        raise misplaced(ranks[-1])
+    top = _top(terms)
+    terms.take("rank", "ask:which", "ask:list", "ask:size", "ask:length", "ask:where")
+    if any(term.text.lower() in ("worst", "hardest") for term in ranks):
+        query = _by_default_affected(query)
+    nouns = [term for term in terms if term.is_("subject:zone", "subject:zones", "subject:areas", "subject:places")]
+    several = any(term.is_("rank:order") for term in ranks) or any(t.text.lower().endswith("s") for t in nouns[:1])
+    asked_first = any(
+        terms.index(asks[ask]) < terms.index(ranks[0]) for ask in ("count", "amount", "share", "size") if ask in asks
+    )
+    in_one = (
+        bool(nouns)
+        and terms.before(nouns[0], "rank", "filter", "quantifier").is_("link:in")
+        and not asks.keys() & {"which", "list"}
+    )
+    if (asked_first or in_one) and (top or several) and "which" not in asks and asked_first:
+        raise Refusal("I can rank zones, but not add up the leading ones. Ask which they are.")
+    # A `top` of 0 keeps every group.
+    top = top or (0 if several and not with_named_zones(query) or any(t.is_("rank:order") for t in ranks) else None)
+    return replace(
+        query,
+        measure="rank",
+        top=top,
+        lowest=lowest,
+        figure_first=(asked_first or in_one) and top is None and "which" not in asks,
+    )
+
+
+def with_named_zones(query: Query) -> bool:
+    return any(each.facet == "zone" and not each.negated for each in query.conditions)
+
+
+def _of_groups(terms: Terms, query: Query, measure: Measure) -> Query:
+    terms.take("ask:which", "ask:list", "ask:size", "ask:length")
+    if measure == "group_any" and terms.first("quantifier:all"):
+        raise Refusal("Ask which zones, or how many, instead.")
+    if none := terms.take("not:none"):
+        if query.threshold:
+            raise misplaced(none[0])
+        return replace(query, measure=measure, threshold=_NONE)
+    harmless = next((each for each in query.filters if each.values in (("unaffected",), ("connected",))), None)
+    itself = not any(term.is_("subject:people", "subject:area") for term in terms) and query.subject in (
+        "area",
+        "people",
+    )
+    if harmless and itself and not query.threshold:
+        # A dry zone is one with no flooded ground, not one with some dry ground.
+        harm = _AFFECTED if harmless.facet == "state" else Filter("access", ("cut_off",))
+        filters = tuple(harm if each is harmless else each for each in query.filters)
+        terms.take("quantifier:fully")
+        return replace(query, measure=measure, filters=filters, threshold=_NONE)
+    if fully := terms.first("quantifier:fully"):
+        raise misplaced(fully)
+    return replace(query, measure=measure)
+
+
+def _yes_or_no(terms: Terms, query: Query) -> Query:
+    if query.group:
+        raise Refusal("A yes or no cannot be given by group. Ask how many instead.")
+    if query.threshold:
+        terms.take("ask:size", "ask:length")
+        return replace(query, measure="exceeds")
+    if query.part or query.unit or any(term.is_("ask") for term in terms):
+        raise Refusal("Ask how much it is, or whether it is more than a stated amount.")
+    harmless = any(each.values in _HARMLESS for each in query.filters)
+    every = terms.first("quantifier:all", "quantifier:fully") or (harmless and not terms.first("quantifier:any"))
+    return replace(query, measure="all" if every and query.find(*IMPACT_FACETS) else "any")
+
+
+def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
+    subject = SUBJECTS[query.subject]
+    if subject.dimension == "length":
+        terms.take("ask:length", "ask:long")
+    if subject.dimension or query.subject == "people":
+        terms.take("ask:size")
+    if query.group is None and terms.first("ask:compare") and len(getattr(query.find("kind"), "values", ())) > 1:
+        query = replace(query, group="kind")
+    if query.group:
+        terms.take("ask:compare", "ask:list")
+    if query.part:
+        return replace(query, measure="share")
+    figure = asks.keys() & {"count", "amount", "size", "length", "long"} or query.unit or query.column or query.group
+    what = "what" in asks and (
+        terms.after(asks["what"], "filter").is_("subject") or terms.after(asks["what"]).is_("filter")
+    )
+    what |= "what" in asks and terms.after(asks["what"]).text.lower() == "are"
+    if subject.named and not figure and (terms.take("ask:which", "ask:list", "ask:where") or what):
+        return replace(query, measure="list")
+    if query.subject == "roads" and "count" in asks and not query.unit:
+        return replace(query, notes=(*query.notes, "roads are measured by length, not counted"))
+    return query
+
+
+def _check_units(query: Query) -> None:
+    subject = SUBJECTS[query.subject]
+    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time"}.get(query.column or "", subject.dimension)
+    if query.unit and (dimension(query.unit) != own or query.part):
+        raise Refusal(f"That figure of {subject.noun} cannot be given in {query.unit}.")
+    if query.threshold and query.threshold != _NONE:
+        wanted = "share" if query.part else own
+        if dimension(query.threshold.unit) != wanted:
+            raise Refusal(f"Give the limit in a unit that fits {'a share' if query.part else subject.noun}.")

@@ -1,0 +1,143 @@
+"""A query as one plain sentence that shows every condition."""
+
+from collections.abc import Iterable
+
+from aftermap.agents.builtin.query import Filter, Query, Span, Trip
+from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
+from aftermap.core.text import listing
+from aftermap.spatial.zones import OUTSIDE
+
+_SIGNS = {">": "more than", ">=": "at least", "<": "less than", "<=": "at most"}
+_STATES = {
+    "affected": "flooded",
+    "unaffected": "observed to be dry",
+    "unobserved": "not observed",
+    "observed": "observed",
+    "closed": "closed to traffic",
+    "open": "not known to be closed",
+    "unverified": "over floodwater and unverified",
+}
+_ACCESS = {
+    ("cut_off",): "cut off from {} (could reach one by road before the flood, and cannot now)",
+    ("connected",): "still able to reach {} by road",
+    ("never_connected",): "without a road to {} even before the flood",
+    ("cut_off", "never_connected"): "unable to reach {} by road now (cut off, or never connected)",
+    ("connected", "cut_off"): "able to reach {} by road before the flood",
+}
+_KINDS = {"health": "health facility", "doctors": "doctor's practice", "police": "police station"}
+_STATISTICS = {"mean": "average", "max": "greatest", "min": "smallest"}
+
+
+def reading_of(query: Query | Trip) -> str:
+    sentence = _trip(query) if isinstance(query, Trip) else _query(query)
+    notes = f" ({'; '.join(dict.fromkeys(query.notes))})" if query.notes else ""
+    return f"{sentence[0].upper()}{sentence[1:]}{f', in {query.unit}' if query.unit else ''}{notes}."
+
+
+def _span(span: Span) -> str:
+    return " and ".join(f"{_SIGNS[op]} {end:,.10g} {span.unit or ''}".rstrip() for op, end in span.tests())
+
+
+def _kinds(kinds: Iterable[str]) -> str:
+    return listing((_KINDS.get(kind, kind.replace("_", " ")) for kind in kinds), joiner="or")
+
+
+def _destination(query: Query | Trip) -> str:
+    return _kinds(query.destinations) if query.destinations else "health facility (or the destinations in use)"
+
+
+def _condition(each: Filter, query: Query) -> str:
+    no, either = "not " if each.negated else "", listing(each.values, joiner="or", limit=80)
+    if each.span and each.facet == "minutes":
+        return f"{no}{_span(each.span)} by road from a {_destination(query)}{' before the flood' * query.before}"
+    if each.span:
+        return f"flooded {_span(each.span)} deep" if each.facet == "depth" else f"{_span(each.span)} in size"
+    if each.facet == "access":
+        return _ACCESS.get(tuple(sorted(each.values)), either.replace("_", " ") + " ({})").format(
+            f"a {_destination(query)}"
+        )
+    if each.facet == "state" and query.subject == "bridges":
+        return _STATES["unverified"]
+    if each.facet in ("state", "passage"):
+        return " or ".join(_STATES[value] for value in each.values)
+    if each.facet == "zone":
+        return f"{no}{either}" if each.values == (OUTSIDE,) else f"{no}in the zone {either}"
+    label = {"class": "in the flood class", "road_class": "of the class", "road_name": "named"}.get(each.facet)
+    return f"{no}{label} {either}" if label else f"{no}of the kind {_kinds(each.values)}"
+
+
+def _conditions(filters: Iterable[Filter], query: Query) -> str:
+    filters = list(filters)
+    if any(each.facet in ("depth", "class") for each in filters):
+        filters = [each for each in filters if each != Filter("state", ("affected",))]
+    return " and ".join(_condition(each, query) for each in filters)
+
+
+def _things(query: Query) -> str:
+    noun = SUBJECTS[query.subject].noun
+    if not query.filters:
+        return f"{noun} in the assessed area"
+    return f"{noun} that {'is' if query.subject == 'area' else 'are'} {_conditions(query.filters, query)}"
+
+
+def _figure(query: Query) -> str:
+    things = _things(query)
+    if query.part:
+        return f"share, of the {things}, that is {_conditions(query.part, query)}"
+    if query.column in ("minutes", "minutes_before"):
+        when = " before the flood" if query.column == "minutes_before" else ""
+        return f"travel time{when} to the nearest {_destination(query)} of the {things}, where there is a route"
+    own = {"area_km2": "area"}.get(query.column or "", query.column) or SUBJECTS[query.subject].dimension or "number"
+    return f"{own} of {things}"
+
+
+def _query(query: Query) -> str:
+    figure, things = _figure(query), _things(query)
+    group = GROUPINGS[query.group or "zone"]
+    if query.spot:
+        return f"whether {query.spot.label}, in the {query.spot.role} layer, is {_conditions(query.filters, query)}"
+    match query.measure:
+        case "any":
+            return f"whether there {'is' if query.subject == 'area' else 'are'} any {things}"
+        case "all":
+            return f"whether the {things} make up all such {SUBJECTS[query.subject].noun}"
+        case "exceeds" if query.threshold:
+            return f"whether the {figure} is {_span(query.threshold)}"
+        case "list":
+            return f"the names of the {things}"
+        case "rank" if query.subject == "patches":
+            return f"the areas of the {query.top} {'smallest' if query.lowest else 'largest'} {things}"
+        case "rank":
+            which = (
+                group.noun
+                if query.top is None
+                else f"{query.top} {group.plural}"
+                if query.top
+                else f"{group.plural}, starting"
+            )
+            return f"the {which} with the {'lowest' if query.lowest else 'highest'} {figure}"
+        case "groups" | "group_count" | "group_share" | "group_any":
+            opening = {"groups": "the", "group_count": "the number of", "group_share": "the share of"}
+            test = "zero" if query.threshold and query.threshold.high == 0 else _span(query.threshold or Span(low=0))
+            return f"{opening.get(query.measure, 'whether there are any')} {group.plural} where the {figure} is {test}"
+        case "gap" | "difference" | "greater" if zones := query.find("zone"):
+            (first, second), more = zones.values, "lower" if query.lowest else "higher"
+            if query.measure == "gap":
+                return f"the difference between {first} and {second} in the {figure}"
+            return f"{'whether' if query.measure == 'greater' else 'by how much'} {first} is {more} than {second} in the {figure}"
+    statistic = f"{_STATISTICS[query.measure]} " if query.measure in _STATISTICS else ""
+    return f"the {statistic}{figure}{f', in all and by {group.noun}' if query.group else ''}"
+
+
+def _trip(trip: Trip) -> str:
+    end = trip.end.label if trip.end else f"the nearest {_destination(trip)} that can be reached"
+    way = f"by road from {trip.start.label} to {end}, {'before the flood' if trip.before else 'now'}"
+    return {
+        "km": f"the length of the {trip.preference} route {way}",
+        "minutes": f"the driving time of the {trip.preference} route {way}",
+        "extra_km": f"the length that the flood adds to the {trip.preference} route {way}",
+        "extra_minutes": f"the time that the flood adds to the {trip.preference} route {way}",
+        "reachable": f"whether there is a route {way}",
+        "cut_off": f"whether there was a route before the flood, but is none {way}",
+        "destination": f"the end of the {trip.preference} route {way}",
+    }[trip.wanted]

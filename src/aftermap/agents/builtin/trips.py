@@ -1,0 +1,147 @@
+"""Questions about one place: routes from it, and whether it is flooded or cut off."""
+
+import re
+
+import shapely
+
+from aftermap.agents.builtin.filters import combined, read_filters, spot_of
+from aftermap.agents.builtin.names import features_of
+from aftermap.agents.builtin.query import Query, Refusal, Spot, Trip, Wanted
+from aftermap.agents.builtin.spans import dimension
+from aftermap.agents.builtin.terms import Term, Terms, misplaced
+from aftermap.layers.event import Event
+
+_ENDS = ("name", "position")
+# How far outside the box around the roads a position may lie, in degrees.
+_MARGIN = 0.5
+
+
+def is_trip(terms: Terms) -> bool:
+    ends = list(terms.each(*_ENDS))
+    if not ends or terms.first("subject:people", "subject:buildings", "subject:houses", "subject:places", "anyone"):
+        return False
+    if terms.first("route:route", "ask:far", "ask:time", "preference", "nearest"):
+        return True
+    two_ends = len(ends) > 1 or bool(terms.first("kind", "subject:facilities"))
+    if terms.first("state", "passage", "ask:count", "ask:which", "ask:list") and not terms.first("unit"):
+        return False
+    moving = terms.first("access", "route", "ask:long") or (terms.first("unit") and terms.first("link:from"))
+    return two_ends and bool(moving) and not terms.first("state", "passage")
+
+
+def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
+    start, end = _ends(terms)
+    kinds = tuple(dict.fromkeys(term.value for term in terms.take("kind")))
+    if end and kinds:
+        raise Refusal("A route has one start and one end. Name two places, or one place and a kind of facility.")
+    if not (end or kinds or terms.take("subject:facilities")):
+        raise Refusal(f"Say where to, as in 'from {start.text} to the nearest hospital'.")
+    if len(kinds) > 1 and terms.first("link:and"):
+        raise Refusal("That is two routes. Ask for one at a time.")
+    unit, preference = terms.one("unit"), terms.one("preference")
+    notes = []
+    for term in terms.each("state:unaffected", "passage:open"):
+        if terms.after(term).is_("kind"):
+            notes.append("facilities that are out of use are passed over")
+        elif term.kind == "state" and terms.after(term).is_("route") and not yes_no and term.text.lower() == "safe":
+            preference = preference or "safest"
+        elif term.kind == "state":
+            raise misplaced(term)
+        term.taken = True
+    wanted = _wanted(terms, unit, preference, yes_no)
+    if dimension(unit) not in (None, "time" if "minutes" in wanted else "length") or (unit and yes_no):
+        raise Refusal(f"That cannot be given in {unit}.")
+    before = bool(terms.take("when")) and not wanted.startswith("extra")
+    if before and any(term.is_("link:and", "link:than") for term in terms[terms.index(end or start) :]):
+        raise Refusal("Ask for the route now: the answer gives the route before the flood too.")
+    terms.take("route", "nearest", "subject:roads", "hazard", "whole", "access:connected")
+    terms.require_all_taken()
+    return Trip(
+        wanted=wanted,
+        start=_spot(start, event),
+        end=_spot(end, event) if end else None,
+        destinations=kinds,
+        preference=preference or ("shortest" if "km" in wanted else "fastest"),
+        before=before,
+        unit=unit,
+        notes=tuple(notes),
+    )
+
+
+def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
+    """'Is X flooded?' and 'Is X cut off?'. A name that is both a zone and a place is the place only for access."""
+    named = list(terms.each("name"))
+    if not yes_no or len(named) != 1 or terms.first("subject", "anyone", "kind", "road_class", "span", "unit"):
+        return None
+    name = named[0].name
+    if not name or not name.spots or (name.zones and not terms.first("access")):
+        return None
+    spot = spot_of(named[0])
+    terms.take("name", "route:drive", "whole")
+    read_filters(terms)
+    filters = combined(terms, terms.take("filter"))
+    terms.require_all_taken()
+    if not filters or terms.first("quantifier:fully"):
+        raise Refusal(f"Ask whether {spot.label} is flooded, or whether it is cut off.")
+    return Query(measure="any", subject=str(spot.role), filters=filters, spot=spot)
+
+
+def _ends(terms: Terms) -> tuple[Term, Term | None]:
+    first, *others = terms.take(*_ENDS)
+    if len(others) > 1 or terms.first("link:or") and others:
+        raise Refusal("A route has one start and one end. Ask for one route at a time.")
+    if not others:
+        kind = terms.first("kind")
+        towards = terms.before(first).is_("link:to", "access") and not terms.first("nearest")
+        if kind and towards and terms.before(kind).is_("link:from"):
+            raise Refusal(f"A route starts at one place. Name the {kind.text} that it starts from.")
+        return first, None
+    second = others[0]
+    if terms.before(second).is_("link:and") and not terms.first("link:between", "route:drive", "access:connected"):
+        raise Refusal("Ask about one place at a time.")
+    measured_from = terms.first("ask:far", "access:cut_off") and terms.before(first).is_("verb")
+    backwards = terms.before(second).is_("link:from") and not measured_from
+    return (second, first) if backwards else (first, second)
+
+
+def _wanted(terms: Terms, unit: str | None, preference: str | None, yes_no: bool) -> Wanted:
+    asks = {term.value for term in terms.take(*(f"ask:{a}" for a in _TRIP_ASKS))}
+    if yes_no:
+        return "cut_off" if terms.take("access:cut_off") else "reachable"
+    timed: bool | None = None
+    if unit or asks & {"time", "far", "length"}:
+        timed = dimension(unit) == "time" if unit else "time" in asks
+    elif "long" in asks:
+        timed = not terms.first("route:route") or any(t.text.lower().startswith("take") for t in terms.each("route"))
+    if terms.take("more:longer", "more:more"):
+        return "extra_minutes" if timed or (timed is None and terms.first("route:drive")) else "extra_km"
+    if timed is None and not preference and not terms.first("route:route") and terms.first("nearest"):
+        return "destination"
+    if timed is None and "which" in asks and not terms.first("route:route"):
+        raise Refusal("I can name the nearest facility that can be reached, but not list all that can.")
+    if timed is None and "count" in asks:
+        raise Refusal("Ask how far it is, how long it takes, or whether there is a route.")
+    return "minutes" if timed or (timed is None and preference == "fastest") else "km"
+
+
+_TRIP_ASKS = ("what", "which", "where", "far", "time", "long", "length", "count", "amount", "list")
+
+
+def _spot(term: Term, event: Event) -> Spot:
+    if term.kind == "name":
+        return spot_of(term)
+    parts = re.findall(r"(la|lo|ln)?[a-z\s:=]*([-−]?[\d.]+)\s*°?\s*([nsew]\b)?", term.value)
+    a, b = (float(digits.replace("−", "-")) * (-1 if side in ("s", "w") else 1) for _, digits, side in parts)
+    axis, _, side = parts[0]
+    orders = [(b, a)] if axis == "la" or side in ("n", "s") else [(a, b)] if axis or side else [(a, b), (b, a)]
+    if (roads := features_of(event, "roads")) is not None:
+        west, south, east, north = shapely.total_bounds(roads.geometries)
+        orders = [
+            (x, y) for x, y in orders if west - _MARGIN < x < east + _MARGIN and south - _MARGIN < y < north + _MARGIN
+        ]
+        if not orders:
+            raise Refusal(f"The position {term.text} is far from every road in these layers.")
+        if len(set(orders)) > 1:
+            raise Refusal(f"Say which of {term.text} is the latitude, as in 'lat {a}, lon {b}'.")
+    x, y = orders[0]
+    return Spot(f"latitude {y}, longitude {x}", position=(x, y))

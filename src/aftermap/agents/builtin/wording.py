@@ -1,0 +1,131 @@
+"""A run's figures in words, or the reason why they must not be given as an answer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aftermap.agents.builtin.query import IMPACT_FACETS, Query, Refusal, Trip
+from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
+from aftermap.core.display import show
+from aftermap.core.text import listing
+from aftermap.plans.evidence import Figure
+from aftermap.plans.executor import Run
+from aftermap.spatial.zones import OUTSIDE, UNLOCATED
+
+_ASIDES = {
+    "unobserved": "Not observed, and so neither flooded nor dry",
+    "depth_unknown": "Flooded to an unknown depth, and left out",
+    "cut_off": "Cut off by the flood",
+    "never_connected": "Without a route even before the flood",
+}
+# A zone counts as wholly observed from this share.
+_WHOLE_PCT = 99.5
+_Figures = Mapping[str, Figure]
+
+
+def text_of(query: Query | Trip, run: Run) -> str:
+    """Raises Refusal where the headline is missing, or would mislead."""
+    figures = run.evidence.answer
+    if isinstance(query, Trip):
+        return _trip(query, run)
+    _check(query, run)
+    sentences = [_headline(query, figures), *_tables(query, figures, run)]
+    own = {value for each in query.conditions if len(each.values) == 1 for value in each.values}
+    sentences += [
+        f"{words}: {_show(figures[name])}."
+        for name, words in _ASIDES.items()
+        if name in figures and figures[name].value and name not in own
+    ]
+    for row in _zones_observed(figures):
+        if row["observed_pct"] < _WHOLE_PCT:
+            sentences.append(f"Only {show(row['observed_pct'], '%')} of {row['zone']} was assessed and observed.")
+    return " ".join(sentences)
+
+
+def _show(figure: Figure) -> str:
+    return show(figure.value, figure.unit)
+
+
+def _zones_observed(figures: _Figures) -> list[dict[str, Any]]:
+    rows = figures["zones_observed"].value if "zones_observed" in figures else []
+    return [row for row in rows if row["observed_pct"] is not None]
+
+
+def _check(query: Query, run: Run) -> None:
+    figures = run.evidence.answer
+    if "zones_observed" in run.omitted:
+        raise Refusal(run.omitted["zones_observed"])
+    judged = any(each.facet in IMPACT_FACETS and "observed" not in "".join(each.values) for each in query.conditions)
+    if judged and (unseen := [row["zone"] for row in _zones_observed(figures) if row["observed_pct"] < 1e-6]):
+        raise Refusal(f"No part of {listing(unseen)} was observed, so nothing is known of the flood there.")
+    if "value" not in figures:
+        raise Refusal(run.omitted.get("value", "It cannot be told from these layers."))
+    value = figures["value"].value
+    nothing = "whole" in figures and not figures["whole"].value
+    if nothing and query.spot:
+        raise Refusal(f"{query.spot.label} lies outside the assessed area, so nothing is known of it.")
+    if nothing and query.measure == "all":
+        raise Refusal(f"There are no such {SUBJECTS[query.subject].noun} in the assessed area.")
+    if value is False and "possibly" in figures and figures["possibly"].value:
+        raise Refusal(f"That holds wherever it was observed, but {_show(figures['unobserved'])} were not observed.")
+    if query.measure == "list" and not value and "amount" in figures and figures["amount"].value:
+        raise Refusal("None of them has a name in its layer. Ask how many there are instead.")
+
+
+def _headline(query: Query, figures: _Figures) -> str:
+    value, shown = figures["value"], {name: _show(figure) for name, figure in figures.items() if not _is_table(figure)}
+    of_whole = f" of {shown['whole']}" if "whole" in shown else ""
+    answer = shown["value"].capitalize() if isinstance(value.value, bool) else shown["value"]
+    if query.spot:
+        return f"{answer}."
+    if "first" in shown and (zones := query.find("zone")):
+        return f"{answer}: {zones.values[0]} has {shown['first']}, and {zones.values[1]} {shown['second']}."
+    if "names" in shown:
+        count = f"{shown['count']} of {shown['groups']} {GROUPINGS[str(query.group)].plural}"
+        return f"{answer + ': ' if query.measure in ('group_share', 'group_any') else ''}{count} ({shown['names']})."
+    if "values" in figures:
+        amounts = (show(amount, figures["values"].unit) for amount in figures["values"].value)
+        return f"{listing((f'{n} ({a})' for n, a in zip(value.value, amounts, strict=True)), limit=30)}."
+    if query.measure == "rank" and query.subject != "patches":
+        return f"{answer}: {shown.get('amount') or shown['name']}."
+    if query.measure == "list":
+        unnamed = query.subject == "roads" or ("amount" in figures and len(value.value) < figures["amount"].value)
+        return f"{shown.get('amount', 'Some')}{of_whole}: {answer}.{' Those without a name are not listed.' * unnamed}"
+    if "amount" in shown:
+        return f"{answer}: {shown['amount']}{of_whole}."
+    return f"{answer}, out{of_whole} in all." if of_whole else f"{answer}."
+
+
+def _is_table(figure: Figure) -> bool:
+    return isinstance(figure.value, list) and any(isinstance(row, dict) for row in figure.value)
+
+
+def _tables(query: Query, figures: _Figures, run: Run) -> list[str]:
+    sentences = []
+    named = (zones := query.find("zone")) is not None and not zones.negated
+    for key, grouping in GROUPINGS.items():
+        if (table := figures.get(f"by_{key}")) is None:
+            continue
+        unit = getattr(run.answer[f"by_{key}"], "units", {}).get("value")
+        rows = [(row[grouping.column], row["value"]) for row in table.value]
+        rows = [(name, amount) for name, amount in rows if amount or name not in (OUTSIDE, UNLOCATED)]
+        if query.measure in ("amount", "share", "mean", "max") or (query.measure == "rank" and named):
+            cells = (f"{name or 'unstated'} {show(amount, unit)}" for name, amount in rows)
+            sentences.append(f"By {grouping.noun}: {listing(cells, limit=30)}.")
+        elif unknown := [name for name, amount in rows if amount is None]:
+            sentences.append(f"Nothing is known of {listing(unknown)}.")
+    return sentences
+
+
+def _trip(trip: Trip, run: Run) -> str:
+    figures = run.evidence.answer
+    if "reachable" not in figures:
+        raise Refusal(run.omitted.get("reachable", "It cannot be told from these layers."))
+    shown = {name: _show(figure) for name, figure in figures.items()}
+    before = ""
+    if "km_before" in shown and not trip.before:
+        before = f" Before the flood it was {shown['km_before']} and {shown['minutes_before']}."
+    opening = f"{shown['value'].capitalize()}. " if trip.wanted in ("reachable", "cut_off") and "value" in shown else ""
+    if not figures["reachable"].value:
+        return f"{opening}There is no route. {shown['reason']}{before}"
+    route = f"The {trip.preference} route to {shown['destination']} is {shown['km']} and takes {shown['minutes']}."
+    return f"{opening or shown.get('value', 'Unknown') + '. '}{route}{before}"
