@@ -11,6 +11,10 @@ from aftermap.grid.frames import EARTH, Frame
 from aftermap.grid.lonlat import STRAIGHT_DEGREES, WGS84, lonlat_bounds, parse_crs, shift, transformer, wrap
 from aftermap.grid.tiles import Tile
 
+# A shape drawn along a cell's edge comes back from longitude and latitude up to this far off it.
+_ROUND_TRIP_M = 0.005
+_METRES_PER_RADIAN = 6.371e6
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -79,7 +83,7 @@ class Grid:
                     cut = shapely.segmentize(cut, STRAIGHT_DEGREES)
                 cut = shift(shapely.transform(cut, transformer(WGS84, self.crs).transform, interleaved=False), turn)
             owners.append(near)
-            parts.append(shapely.transform(cut, self._cells, interleaved=False))
+            parts.append(shapely.transform(cut, self._snapped_cells, interleaved=False))
         return np.concatenate(owners), np.concatenate(parts)
 
     def outline(self) -> Geometry:
@@ -104,6 +108,17 @@ class Grid:
         determinant = a * e - b * d
         with np.errstate(invalid="ignore"):
             return (e * (x - c) - b * (y - f)) / determinant, (a * (y - f) - d * (x - c)) / determinant
+
+    def _snapped_cells(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Without this, a flood that ends at a cell's edge would expose a crumb of the people in the next."""
+        cells, margin = np.array(self._cells(x, y)), 1e-9
+        if self.crs:
+            crs, (a, b, _, d, e, _) = parse_crs(self.crs), self.transform
+            unit_m = crs.axis_info[0].unit_conversion_factor * (_METRES_PER_RADIAN if crs.is_geographic else 1)
+            margin = min(_ROUND_TRIP_M / (unit_m * abs(a * e - b * d) ** 0.5), 0.01)
+        with np.errstate(invalid="ignore"):
+            cols, rows = np.where(np.abs(cells - np.round(cells)) < margin, np.round(cells), cells)
+        return cols, rows
 
     def _surroundings(self) -> list[tuple[Geometry, float]]:
         """Boxes of the frame that hold the grid, each with the turn in degrees that brings it onto the grid."""

@@ -1,6 +1,6 @@
 """What lies in a footprint: ground, people, features and lines, as rows with a state, a band and a zone."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -13,19 +13,23 @@ from aftermap.core.arrays import Floats, Geometries, Ints, sum_by
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.text import counted, listing
 from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.impact.overlap import missing_the_hazard
 from aftermap.impact.people import people_in_cells, people_in_polygons
 from aftermap.impact.tally import state_columns, tally
+from aftermap.impact.ways import ways_of
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
 from aftermap.spatial.footprint import UNAFFECTED, Footprint
 from aftermap.spatial.metric import Planar
-from aftermap.spatial.polygons import subtract
-from aftermap.spatial.segments import cut_at_polygons, segments_of
+from aftermap.spatial.polygons import subtract, touching
+from aftermap.spatial.segments import Segments, cut_at_polygons, segments_of
 from aftermap.spatial.zones import Zones
 
 BuildingRule: TypeAlias = Literal["touch", "centroid"]
 # Exposure gives these columns their meaning. A layer's own column of such a name moves to `source_<name>`.
 RESERVED_COLUMNS = ("state", "band", "zone", "count", "length_km")
+# Shares of the affected ground that a population layer leaves out: worth a warning, and as good as all of it.
+_NOTABLE_SHARE, _WHOLE_SHARE = 0.005, 0.9999
 
 
 def exposed_ground(footprint: Footprint, *, zones: Zones | None = None) -> Table:
@@ -50,6 +54,7 @@ def exposed_people(
     points = replace(population, rows=population.rows.assign(people=people)[~spread])
     rows = _classified(points, footprint, zones, "centroid")
     if not spread.any():
+        notes += missing_the_hazard(population, footprint)
         return replace(population, rows=rows, measure="people", assumptions=(), warnings=tuple(notes))
     metric = Planar(1) if footprint.frame.pixels else footprint.metric
     shared = tally(
@@ -60,7 +65,7 @@ def exposed_people(
         units={"people": "people"},
         measure="people",
         assumptions=(f"People are spread evenly within each polygon of {population.title}.",),
-        warnings=(*notes, *_uncovered(population, geometries[spread], footprint)),
+        warnings=(*notes, *_coverage_notes(population, _uncovered(geometries[spread], footprint))),
     )
 
 
@@ -69,36 +74,42 @@ def exposed_features(
 ) -> Features:
     """Each feature in the area, with a `count` of 1. One without a location is unobserved."""
     rows = _classified(layer, footprint, zones, rule).assign(count=1)
-    assumptions, warnings = [], []
+    assumptions = []
     if (shapely.area(layer.geometries) > 0).any():
         test = "its outline touches" if rule == "touch" else "its centroid lies in"
         assumptions.append(f"One of the {noun} is exposed if {test} the {footprint.hazard} (building_rule={rule}).")
     if rows.empty:
         raise NotApplicableError(f"{layer.title}: none of its {noun} lies in the assessed area.")
-    grade = layer.columns().get("grade")
-    if grade and grade.levels and layer.rows["grade"].notna().all() and (layer.rows["grade"] != grade.levels[0]).all():
-        warnings.append(
-            f"{layer.title}: holds only {noun} graded as damaged or possibly so. Undamaged ones seem to be missing, "
-            "so counts may be too low and shares too high."
-        )
+    # Facilities may be a few rows picked from the buildings, so `find_facilities` judges the layers they came from.
+    warnings = [*(only_damaged(layer) if noun != "facilities" else ()), *missing_the_hazard(layer, footprint)]
     units = {**layer.units, "count": noun}
     return replace(
         layer, rows=rows, units=units, measure="count", assumptions=tuple(assumptions), warnings=tuple(warnings)
     )
 
 
+def only_damaged(layer: Features) -> list[str]:
+    """A warning if the layer is a list of damage rather than of everything there is."""
+    grade = layer.columns().get("grade")
+    if grade and grade.levels and layer.rows["grade"].notna().all() and (layer.rows["grade"] != grade.levels[0]).all():
+        return [
+            f"{layer.title}: holds only {layer.role or 'features'} graded as damaged or possibly so. Undamaged ones "
+            "seem to be missing, so counts may be too low and shares too high."
+        ]
+    return []
+
+
 def exposed_lines(
-    layer: Features, footprint: Footprint, *, zones: Zones | None = None, road_classes: Collection[str] | None = None
+    layer: Features, footprint: Footprint, *, zones: Zones | None = None, road_classes: Sequence[str] | None = None
 ) -> Features:
-    """A row for the part of each line in one state, band and zone, with its `length_km`."""
-    rows, assumptions = layer.rows, []
-    if road_classes is not None and "road_class" in rows:
-        is_road = rows["road_class"].isin(road_classes)
-        if len(others := rows["road_class"][~is_road].dropna().unique()):
-            assumptions.append(f"{layer.title}: not counted as roads (road_classes): {listing(sorted(others))}.")
-        rows = rows[is_road]
-    borders = np.concatenate([footprint.edges(), zones.shapes]) if zones is not None else footprint.edges()
-    segments = cut_at_polygons(segments_of(replace(layer, rows=rows).geometries), borders)
+    """A row for the part of each line in one state, band and zone, with its `length_km`. With `road_classes`, the
+    lines are roads, and are the same ways that the network is built from."""
+    if road_classes is None:
+        rows, segments, assumptions = layer.rows, segments_of(layer.geometries), list[str]()
+    else:
+        rows, segments, assumptions = _roads(layer, road_classes)
+    borders = [footprint.edges(), footprint.permanent, *([zones.shapes] if zones is not None else [])]
+    segments = cut_at_polygons(segments, np.concatenate(borders))
     left, right = (shapely.points(side) for side in segments.sides())
     inside = footprint.in_area(left) | footprint.in_area(right)
     segments, left, right = segments[inside], left[inside], right[inside]
@@ -108,10 +119,15 @@ def exposed_lines(
         )
     codes = footprint.classify_segments(segments)
     if footprint.hazard == "flood" and "bridge" in rows:
-        spans = rows["bridge"].to_numpy(dtype=bool, na_value=False)[segments.line] & (codes >= 0)
-        codes[spans] = UNAFFECTED
-        if spans.any():
+        bridge = rows["bridge"].to_numpy(dtype=bool, na_value=False)[segments.line]
+        if (spans := bridge & (codes >= 0)).any():
+            codes[spans] = UNAFFECTED
             assumptions.append("Bridges over the flood are not counted as flooded road.")
+        # Permanent water is no part of the flood, so such a road is already unaffected.
+        if (touching(left, footprint.permanent) & touching(right, footprint.permanent) & ~bridge).any():
+            assumptions.append(
+                "A road across permanent water is taken as a bridge, whether or not it is marked as one."
+            )
     zone = np.minimum(zones.locate(left), zones.locate(right)) if zones is not None else np.zeros_like(codes)
     keys = pd.DataFrame({"line": segments.line, "code": codes, "zone": zone})
     stretch = keys.groupby(["line", "code", "zone"]).ngroup().to_numpy()
@@ -127,8 +143,22 @@ def exposed_lines(
         units={**layer.units, "length_km": "km"},
         measure="length_km",
         assumptions=tuple(assumptions),
-        warnings=(),
+        warnings=tuple(missing_the_hazard(layer, footprint)),
     )
+
+
+def _roads(layer: Features, road_classes: Sequence[str]) -> tuple[pd.DataFrame, Segments, list[str]]:
+    """The layer's rows, one for each way, with what a bridge and the road beneath it have in common."""
+    ways = ways_of(layer, road_classes)
+    rows = layer.rows.iloc[ways.rows["feature"]].reset_index(drop=True)
+    merged = np.flatnonzero(np.arange(len(rows)) >= len(layer))
+    for column in ("name", "road_class", "grade", "bridge", "one_way"):
+        if column in rows and len(merged):
+            rows.loc[merged, column] = ways.rows[column].iloc[merged].astype(rows[column].dtype)
+    notes = list(ways.assumptions)
+    if others := set(layer.texts("road_class")) - {None, *road_classes}:
+        notes.append(f"{layer.title}: not counted as roads (road_classes): {listing(sorted(map(str, others)))}.")
+    return rows, ways.segments, notes
 
 
 def _classified(layer: Features, footprint: Footprint, zones: Zones | None, rule: BuildingRule) -> pd.DataFrame:
@@ -164,16 +194,21 @@ def _people_on_grid(population: Raster, footprint: Footprint, zones: Zones | Non
     bounded = [shape for shape in (footprint.area, footprint.extent) if shape is not None]
     shapes = np.concatenate([pieces, np.array(bounded[:1] or [None], dtype=object)])
     cells = people_in_cells(population, shapes, np.r_[np.zeros(len(pieces), dtype=int), 1], 2, runner=runner)
-    (reached, assessed), missing = cells.valid_cells + cells.missing_cells, cells.missing_cells
-    if not cells.valid_cells[1] or (len(pieces) and not reached):
-        raise InputError(f"{population.title}: has no value anywhere near the {footprint.hazard} of {footprint.title}.")
+    uncovered = _uncovered(np.array([population.grid.outline()]), footprint)
+    if not cells.valid_cells[1] or uncovered > _WHOLE_SHARE:
+        raise InputError(
+            f"{population.title}: does not overlap the {footprint.hazard} of {footprint.title}, or has no value there. "
+            "Check that it is the right file and CRS."
+        )
     assumptions = [f"People are spread evenly within each cell of {population.title}."]
-    warnings = _uncovered(population, np.array([population.grid.outline()]), footprint)
-    if missing[1] > 1e-3:
+    warnings = _coverage_notes(population, uncovered)
+    if len(pieces) and not cells.valid_cells[0]:
         warnings.append(
-            f"{population.title}: {counted(max(1, round(missing[1])), 'cell')} of the {max(1, round(assessed)):,} "
-            f"assessed {'is' if round(missing[1]) <= 1 else 'are'} missing a value (nodata), and counted as empty. "
-            "That is right for a grid that leaves unsettled land blank."
+            f"{population.title}: has only nodata under the {footprint.hazard}, so nobody is counted there."
+        )
+    if (missing := cells.missing_cells[1]) > 1e-3:
+        warnings.append(
+            f"{population.title}: {counted(max(1, round(missing)), 'cell')} missing (nodata), taken as empty."
         )
     rows = tally(footprint, zones, measure, "people")
     return Table(
@@ -185,13 +220,16 @@ def _people_on_grid(population: Raster, footprint: Footprint, zones: Zones | Non
     )
 
 
-def _uncovered(population: Raster | Features, covered: Geometries, footprint: Footprint) -> list[str]:
+def _uncovered(covered: Geometries, footprint: Footprint) -> float:
+    """The share of the affected ground that lies outside `covered`."""
     _, pieces = footprint.clip(footprint.pieces)
-    if not len(pieces):
-        return []
-    share = shapely.area(subtract(pieces, covered)[1]).sum() / shapely.area(pieces).sum()
-    if share < 0.005:
+    return float(shapely.area(subtract(pieces, covered)[1]).sum() / shapely.area(pieces).sum()) if len(pieces) else 0
+
+
+def _coverage_notes(population: Raster | Features, share: float) -> list[str]:
+    if share < _NOTABLE_SHARE:
         return []
     return [
-        f"{population.title}: does not cover {share:.0%} of the affected ground. Anyone there is missing from the figures."
+        f"{population.title}: does not cover {share:.0%} of the affected ground. "
+        "Anyone there is missing from the figures."
     ]

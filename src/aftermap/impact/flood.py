@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from aftermap.core.errors import InputError
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.impact.hazard import GAP, PERMANENT, footprint_of_polygons, footprint_of_raster, limit
+from aftermap.impact.overlap import far_away, require_near
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import DRY, NOT_OBSERVED, PERMANENT_WATER
@@ -35,6 +36,7 @@ def flood_footprint(
     if flood is not None:
         footprint = _from_extent(flood, runner)
         if depth is not None:
+            require_near(depth, footprint)
             footprint = _with_depths(
                 footprint, _from_depth(depth, replace(bands, breaks=(0, *bands.breaks)), runner), bands
             )
@@ -76,7 +78,8 @@ def _from_depth(depth: Raster | Features, bands: Bands, runner: Runner) -> Footp
     if isinstance(depth, Raster):
         footprint = footprint_of_raster(depth, partial(_depth_codes, bands), "flood", bands.labels, runner=runner)
     else:
-        depths = depth.rows["depth_m"].to_numpy(dtype=float)
+        # In single precision, as for a raster, so that a stored 0.1 equals a threshold of 0.1.
+        depths = depth.rows["depth_m"].to_numpy(dtype=np.float32)
         if (unknown := int(np.isnan(depths).sum())) > 0:
             raise InputError(
                 f"{depth.title}: {unknown} of its polygons have no depth. "
@@ -109,16 +112,16 @@ def _with_depths(extent: Footprint, depths: Footprint, bands: Bands) -> Footprin
 
 
 def _without(footprint: Footprint, water: Raster | Features, runner: Runner) -> Footprint:
-    legend = water.legend if isinstance(water, Raster) else {}
-    unmarked = tuple(value for value, name in legend.items() if name in (DRY, NOT_OBSERVED)) or (0,)
-    permanent = marked_ground(water, unmarked=unmarked, runner=runner)
+    permanent = marked_ground(water, unmarked=(DRY, NOT_OBSERVED), runner=runner)
     owner, pieces = subtract(footprint.pieces, permanent)
     return replace(
         footprint,
         pieces=pieces,
         classes=footprint.classes[owner],
         permanent=np.concatenate([subtract(footprint.permanent, permanent)[1], permanent]),
-    ).noting(assumptions=[f"Permanent water ({water.title}) is not counted as flooded."])
+    ).noting(
+        assumptions=[f"Permanent water ({water.title}) is not counted as flooded."], warnings=far_away(water, footprint)
+    )
 
 
 def _mask_codes(title: str, codes: dict[int, int], values: NDArray[np.float32]) -> NDArray[np.uint8]:

@@ -8,9 +8,10 @@ import shapely
 from aftermap.core.arrays import Ints, no_geometries
 from aftermap.core.errors import InputError
 from aftermap.grid.tiles import IN_PROCESS, Runner
-from aftermap.impact.overlap import require_near
+from aftermap.impact.overlap import far_away, require_near
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
+from aftermap.layers.vocabulary import OBSERVED
 from aftermap.spatial.footprint import Footprint
 from aftermap.spatial.polygons import dissolve, intersect, subtract
 from aftermap.spatial.regions import marked_ground, outline
@@ -82,7 +83,11 @@ def limit(
                 )
             footprint = footprint.noting(warnings=[f"All of the {footprint.hazard} lies outside {area.title}."])
     if not_observed is not None:
-        hidden = marked_ground(not_observed, runner=runner)
+        # A scene's clouds may all be far from the flood, but a grid of them has to reach it.
+        if isinstance(not_observed, Raster):
+            require_near(not_observed, footprint)
+        footprint = footprint.noting(warnings=far_away(not_observed, footprint))
+        hidden = marked_ground(not_observed, unmarked=(OBSERVED,), runner=runner)
         if footprint.extent is not None:
             _, _, hidden = intersect(hidden, np.array([footprint.extent]))
         _, hidden = subtract(hidden, np.concatenate([footprint.pieces, footprint.gaps]))

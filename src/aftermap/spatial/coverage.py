@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.core.arrays import Floats, Geometries, Geometry, Ints
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.raster import Raster
 from aftermap.spatial.polygons import grouped, polygon_parts
@@ -42,13 +42,16 @@ def map_coverage(
     """
     placed = np.flatnonzero(shapely.is_geometry(shapes))
     owner, parts = raster.grid.shapes_to_cells(shapes[placed])
+    # Placing on the grid can fold a sliver flat, and exactextract may then take a whole cell as covered.
+    folded = ~shapely.is_valid(parts)
+    parts[folded] = shapely.make_valid(parts[folded], method="structure", keep_collapsed=False)
     part, polygons = polygon_parts(parts)
     everywhere = groups[shapely.is_missing(shapes)]
     whole = np.full(len(everywhere), shapely.box(0, 0, *raster.grid.shape[::-1]))
     polygons, groups = np.concatenate([polygons, whole]), np.concatenate([groups[placed[owner[part]]], everywhere])
     tree, jobs = shapely.STRtree(polygons), []
     for tile in runner.tiles(raster.grid.shape):
-        near = np.sort(tree.query(shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height)))
+        near = np.sort(tree.query(_box(tile)))
         if len(near):
             jobs.append((tile, polygons[near], groups[near]))
     return runner.map(partial(_cover_tile, raster, band, reduce), jobs, f"Measuring {raster.title}")
@@ -61,6 +64,15 @@ def _cover_tile(
     from exactextract.raster import NumPyRasterSource
 
     tile, polygons, groups = job
+    # exactextract can crash the process on a ring that only touches its extent, so it is given nothing outside it.
+    window = _box(tile)
+    crossing = ~shapely.covers(window, shapely.envelope(polygons))
+    polygons = polygons.copy()
+    polygons[crossing] = shapely.intersection(polygons[crossing], window)
+    part, polygons = polygon_parts(polygons)
+    groups = groups[part]
+    if not len(polygons):
+        return reduce(Coverage(groups, groups, groups, np.empty(0), np.empty(0)))
     members = grouped(groups)
     # exactextract counts y upwards.
     flipped = shapely.transform(polygons, lambda points: points * [1, -1])
@@ -78,6 +90,10 @@ def _cover_tile(
             value=raster.read(tile, band)[rows, cols].astype(float),
         )
     )
+
+
+def _box(tile: Tile) -> Geometry:
+    return shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height)
 
 
 def _feature_source(shapes: list[Any]) -> Any:

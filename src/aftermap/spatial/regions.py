@@ -19,11 +19,15 @@ from aftermap.spatial.tracing import trace
 
 
 def marked_ground(
-    layer: Raster | Features, *, unmarked: tuple[int, ...] = (0,), runner: Runner = IN_PROCESS
+    layer: Raster | Features, *, unmarked: tuple[str, ...] = (), runner: Runner = IN_PROCESS
 ) -> Geometries:
-    """Polygons that do not overlap: the layer's own, or its cells with a value other than `unmarked`."""
+    """Polygons that do not overlap: the layer's own, or its cells that have a value, bar those of the classes
+    `unmarked`. A 0 is unmarked too, unless the legend gives that part to another value."""
     if isinstance(layer, Raster):
-        return trace(layer, partial(_marked, unmarked), runner=runner)[1]
+        values = tuple(value for value, name in layer.legend.items() if name in unmarked)
+        if not values or 0 not in layer.legend:
+            values = (*values, 0)
+        return trace(layer, partial(_marked, values), runner=runner)[1]
     return dissolve(layer.geometries)
 
 

@@ -14,7 +14,7 @@ from aftermap.impact.exposure import (
     exposed_people,
     moved_aside,
 )
-from aftermap.impact.overlap import require_near
+from aftermap.impact.overlap import missing_the_hazard, require_near
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
@@ -62,6 +62,10 @@ def _zones(layer: Features | None, hazard: Footprint) -> Zones | None:
     return zones_of(layer, area=hazard.area)
 
 
+def _zone_doubts(layer: Features | None, hazard: Footprint) -> list[str]:
+    return [] if layer is None else missing_the_hazard(layer, hazard)
+
+
 def _foresee_area(hazard: Card, zones: Card | None) -> Card:
     return _foresee_breakdown(Card(kind="table"), hazard, zones, "area_km2", "km2")
 
@@ -72,7 +76,8 @@ def hazard_area(hazard: Hazard, zones: ZoneLayer = None) -> Record:
     the tables `by_band` and `by_zone`, and `rows` to filter and group by state, band and zone."""
     split = _zones(zones, hazard)
     zone_km2 = None if split is None else hazard.metric.areas(split.shapes) / 1e6
-    return breakdown(exposed_ground(hazard, zones=split), split, zone_km2=zone_km2)
+    ground = exposed_ground(hazard, zones=split)
+    return breakdown(ground, split, zone_km2=zone_km2).noting(warnings=_zone_doubts(zones, hazard))
 
 
 def _measure_of(layer: Card) -> tuple[str, str]:
@@ -118,7 +123,7 @@ def exposure(
         rows = exposed_lines(layer, hazard, zones=split, road_classes=road_classes if layer.role == "roads" else None)
     else:
         rows = exposed_features(layer, hazard, noun=unit, zones=split, rule=building_rule)
-    return breakdown(rows, split)
+    return breakdown(rows, split).noting(warnings=_zone_doubts(zones, hazard))
 
 
 def _foresee_patches(hazard: Card, **_: Any) -> Card:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from aftermap.core.errors import NotApplicableError
 from aftermap.core.text import listing
+from aftermap.impact.exposure import only_damaged
 from aftermap.impact.facilities import SHARED_COLUMNS, gather, kinds_in, spell_out, suppliers
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.table import Features
@@ -107,7 +108,7 @@ def find_facilities(
     layers = _in_order(facilities, buildings, shelters)
     cards = _cards(layers)
     supplied = _choose_facilities(cards, kinds, facility_source, left_out)
-    found = gather(layers, supplied)
+    found = gather(layers, supplied).noting(warnings=[note for key in supplied for note in only_damaged(layers[key])])
     if left_out:
         return found
     others = set(kinds_in(cards["buildings"])) - set(kinds_in(found.card())) if not kinds else set()
