@@ -108,7 +108,8 @@ def test_an_area_clips_every_figure_and_is_unobserved_beyond_the_raster(tmp_path
     assert [found[f"people_{x}"] for x in ("exposed", "unexposed", "unobserved")] == approx([10, 300, 4000], rel=1e-4)
     assert (found["buildings_exposed"], found["buildings_unobserved"]) == (1, 1)
     assert (found["road_km_exposed"], found["road_km_unobserved"]) == approx((0.05, 0.1), rel=1e-4)
-    assert by_zone(result, "observed_pct") == approx({"E": 60}, rel=1e-4)
+    # Of the whole zone: 150 of its 400 m are both in the area and on the raster.
+    assert by_zone(result, "observed_pct") == approx({"E": 37.5}, rel=1e-4)
 
 
 def test_patches_are_the_components_that_scipy_finds(tmp_path):
