@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path, hash_json
 from aftermap.plans.cache import Cache
@@ -29,10 +31,18 @@ def spill(frame: Any, name: str, cache: Cache) -> Path:
     if not path.exists():
         with atomic_path(path) as unfinished:
             try:
-                frame.to_file(unfinished, layer=path.stem, layer_options={"FID": "aftermap_row"})
+                _without_rings(frame).to_file(unfinished, layer=path.stem, layer_options={"FID": "aftermap_row"})
             except (RuntimeError, ValueError, TypeError) as error:
                 raise InputError(f"The GeoDataFrame given as {name} cannot be stored: {error}") from error
     return path
+
+
+def _without_rings(frame: Any) -> Any:
+    """A LinearRing is no GeoPackage geometry, and crashes the writer."""
+    shapes = frame.geometry.to_numpy().copy()
+    rings = shapely.get_type_id(shapes) == shapely.GeometryType.LINEARRING
+    shapes[rings] = [shapely.LineString(ring) for ring in shapes[rings]]
+    return frame.set_geometry(shapes, crs=frame.crs)
 
 
 def keep_frames(evidence: Evidence, folder: Path, cache: Cache) -> Evidence:
