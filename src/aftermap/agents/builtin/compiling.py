@@ -90,10 +90,14 @@ def _all(query: Query, selection: Selection, draft: Draft) -> None:
     values = {"amount": _total("amount", query, selection, draft), "whole": _whole(query, selection, draft)}
     # Two sums of the same rows may differ in the last digit.
     test = "amount >= whole * 0.999999999"
-    draft.answer |= {"value": draft.add("value", "calculate", expression=test, values=values), "amount": "$amount"}
+    possibly = {}
     if not query.travels and query.find("state") != Filter("state", ("observed",)):
         values |= {"hidden": _beside("unobserved", query, selection, draft, condition("state", "unobserved"))}
-        draft.answer["possibly"] = draft.add("possibly", "calculate", expression=f"hidden + {test}", values=values)
+        possibly["possibly"] = draft.add("possibly", "calculate", expression=f"hidden + {test}", values=values)
+        # Reprojection leaves slivers of unobserved ground along the edges of a grid.
+        test = f"min(hidden, whole * 0.00001) + {test}"
+    value = draft.add("value", "calculate", expression=test, values=values)
+    draft.answer |= {"value": value, "amount": "$amount", **possibly}
 
 
 def _exceeds(query: Query, selection: Selection, draft: Draft) -> None:
@@ -187,7 +191,7 @@ def _beside(name: str, query: Query, selection: Selection, draft: Draft, instead
 def _context(query: Query, selection: Selection, draft: Draft) -> None:
     if query.subject in ("patches", "bridges") or query.find("passage"):
         return
-    if query.find(*IMPACT_FACETS) and query.measure in ("amount", "share", "any", "all", "list"):
+    if (query.part or query.find(*IMPACT_FACETS)) and query.measure in ("amount", "share", "any", "all", "list"):
         draft.answer["whole"] = _whole(query, selection, draft)
     others = {}
     if query.travels:

@@ -1,8 +1,9 @@
 """Terms to filters: states, zones, kinds and classes, each with its negation."""
 
 from dataclasses import replace
+from itertools import pairwise
 
-from aftermap.agents.builtin.query import Filter, Refusal, Spot
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Refusal, Spot
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.text import listing
 from aftermap.spatial.zones import OUTSIDE
@@ -19,6 +20,9 @@ _OPPOSITES = {
     "passage": {"closed": "open", "open": "closed"},
 }
 _BEFORE = {"connected": "connected cut_off", "cut_off never_connected": "never_connected", "cut_off": "never_connected"}
+_THINGS = ("subject:people", "subject:buildings", "subject:roads", "subject:places", "subject:facilities", "kind")
+# Classes of road only when a road is spoken of.
+_ADJECTIVES = ("main", "major", "primary", "secondary", "tertiary", "residential", "trunk", "unclassified", "unclassed")
 _ZONE_NOUNS = ("subject:zone", "subject:zones", "subject:places", "subject:area", "whole:area")
 _PASSED_BY_NEGATION = ("verb", "link:in", "link:within", "link:of", "link:by", "quantifier:any", "route:drive")
 
@@ -32,11 +36,14 @@ def absorb_name_nouns(terms: Terms) -> None:
             named_together = terms.after(term).is_("link:and", "link:or") and not before.is_("subject:places")
             if (named_together or not before.text.lower().endswith("s")) and not opening.is_("state", "rank"):
                 del terms[terms.index(before) : terms.index(term)]
-        elif before.is_("kind") and terms.before(term) is before and term.name and term.name.spots:
-            if term.name.spots[0].role != "places":
-                terms.remove(before)
+        elif before.is_("kind") and terms.before(term) is before and _is_facility(term):
+            terms.remove(before)
         if after.is_(*_ZONE_NOUNS) and not after.text.lower().endswith("s"):
             terms.remove(after)
+
+
+def _is_facility(term: Term) -> bool:
+    return bool(term.name and any(spot.role != "places" for spot in term.name.spots))
 
 
 def spot_of(term: Term) -> Spot:
@@ -52,6 +59,13 @@ def spot_of(term: Term) -> Spot:
 
 def read_filters(terms: Terms) -> None:
     """Every condition becomes a term of the kind `filter`, where it stood."""
+    for term in terms.each("link:of"):
+        leaving = terms.after(term).is_("state", "hazard", "name") and not terms.after(terms.after(term)).is_(*_THINGS)
+        if term.text.lower() == "out of" and term is not terms[0] and leaving:
+            term.kind, term.value = "not", "outside"
+    for term in terms.each("road_class"):
+        if term.text.lower() in _ADJECTIVES and not terms.first("subject:roads", "subject:bridges"):
+            raise misplaced(term)
     _read_hazard_nouns(terms)
     for term in terms.each("name", "outside_zones"):
         _read_name(terms, term)
@@ -69,6 +83,7 @@ def read_filters(terms: Terms) -> None:
             term.filter = Filter("access", tuple(_BEFORE.get(now, now).split()))
         terms.take("when")
     _check_alternatives(terms)
+    _check_lists(terms)
 
 
 def with_facet(terms: Terms, *facets: str) -> list[Term]:
@@ -97,6 +112,10 @@ def _read_hazard_nouns(terms: Terms) -> None:
         lead = terms.before(term, "link:of")
         located = lead.is_("link:in", "link:within") and (term.value == "water" or not terms.before(lead).is_("access"))
         compound = terms.after(term).is_("subject") and not lead.is_("link:by")
+        # 'Access to water' and 'water facilities' are about supply.
+        supply = term.value == "water" and terms.after(term).is_("subject:facilities", "subject:buildings", "kind")
+        if supply or (terms.first("access") and lead.is_("link:to", "link:from", "access")):
+            raise misplaced(term)
         meant = lead.is_("not") or (not terms.first("state") and (located or compound))
         if not stated or meant:
             term.kind, term.value = "state", "affected"
@@ -158,6 +177,23 @@ def _negate(terms: Terms, negation: Term) -> None:
             target.filter = replace(target.filter, negated=True)
             target = terms.after(target, "link:and", "link:or", "link:in")
     terms.remove(negation)
+
+
+def _check_lists(terms: Terms) -> None:
+    """Zones or kinds add up only in one list: 'flooded in A and cut off in B' is two questions."""
+    for facet in ("zone", "kind", "road_class"):
+        for first, second in pairwise(with_facet(terms, facet)):
+            between = terms[terms.index(first) + 1 : terms.index(second)]
+            compared = any(term.is_("link:than", "ask:compare", "more") for term in between)
+            others = [term for term in between if term.filter]
+            if (others and not compared) or (
+                compared and len({t.filter for t in with_facet(terms, *IMPACT_FACETS)}) > 1 and others
+            ):
+                raise Refusal(f"'{second.text}' makes two questions of this one. Ask for one figure at a time.")
+    for noun in terms.each("subject"):
+        repeated = any(other.value == noun.value for other in terms[: terms.index(noun)] if other.is_("subject"))
+        if repeated and terms.before(noun, "filter", "quantifier").is_("link:and") and not noun.is_("subject:places"):
+            raise Refusal(f"'{noun.text}' makes two questions of this one. Ask for one figure at a time.")
 
 
 def _check_alternatives(terms: Terms) -> None:

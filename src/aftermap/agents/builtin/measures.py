@@ -65,9 +65,9 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         and query.threshold
     ):
         raise misplaced(spans[0])
-    if fully := terms.first("quantifier:fully"):
-        if query.measure != "all" and not query.find("access", "passage"):
-            raise misplaced(fully)
+    fully = terms.first("quantifier:fully")
+    if fully and query.measure != "all" and (query.group or not query.find("access", "passage")):
+        raise misplaced(fully)
     _check_units(query)
     return query
 
@@ -80,6 +80,12 @@ def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tu
     nouns = [t for t in terms[terms.index(cue) :] if t.is_("subject", "filter")] or [cue]
     verbs = [t for t in terms[terms.index(nouns[0]) :] if t.is_("verb") and not terms.before(t).is_("link:and")]
     part: list[Term] = []
+    if (terms[0].is_("link:of") or terms[0].text.lower().startswith("among")) and any(
+        t in conditions for t in terms[: terms.index(cue)]
+    ):
+        # 'Of the flooded people, what share is in X?'
+        verbs, nouns = [], []
+        part = [term for term in conditions if terms.index(term) > terms.index(cue)]
     for divide in (*reversed(verbs), *(term for term in nouns if term.is_("subject"))):
         later = [term for term in conditions if terms.index(term) > terms.index(divide)]
         part = [term for term in later if term in impacts] or (later if divide.is_("verb") and not grouped else [])
@@ -135,7 +141,7 @@ def _of_patches(terms: Terms, query: Query, yes_no: bool) -> Query:
 
 
 def _of_travel_time(terms: Terms, query: Query) -> Query:
-    if query.part or query.group and terms.first("rank"):
+    if query.part or (query.group and terms.first("rank")):
         raise Refusal("I can give the average or the longest travel time, in all or by zone.")
     if terms.take("rank:longest", "rank:most"):
         return replace(query, measure="max")
@@ -207,7 +213,7 @@ def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) ->
     if (asked_first or in_one) and (top or several) and "which" not in asks and asked_first:
         raise Refusal("I can rank zones, but not add up the leading ones. Ask which they are.")
     # A `top` of 0 keeps every group.
-    top = top or (0 if several and not with_named_zones(query) or any(t.is_("rank:order") for t in ranks) else None)
+    top = top or (0 if (several and not _with_named_zones(query)) or any(t.is_("rank:order") for t in ranks) else None)
     return replace(
         query,
         measure="rank",
@@ -217,14 +223,17 @@ def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) ->
     )
 
 
-def with_named_zones(query: Query) -> bool:
+def _with_named_zones(query: Query) -> bool:
     return any(each.facet == "zone" and not each.negated for each in query.conditions)
 
 
 def _of_groups(terms: Terms, query: Query, measure: Measure) -> Query:
     terms.take("ask:which", "ask:list", "ask:size", "ask:length")
-    if measure == "group_any" and terms.first("quantifier:all"):
-        raise Refusal("Ask which zones, or how many, instead.")
+    for every in terms.each("quantifier:all"):
+        if measure == "group_any" or not terms.after(every, "filter", "link:of").is_(
+            "subject:zone", "subject:zones", "subject:areas"
+        ):
+            raise misplaced(every)
     if none := terms.take("not:none"):
         if query.threshold:
             raise misplaced(none[0])
@@ -261,11 +270,14 @@ def _yes_or_no(terms: Terms, query: Query) -> Query:
 def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
     subject = SUBJECTS[query.subject]
     if subject.dimension == "length":
-        terms.take("ask:length", "ask:long")
+        # 'How long have they been closed' asks for a time.
+        lasting = "long" in asks and terms.after(asks["long"]).text.lower() not in ("is", "are")
+        terms.take("ask:length", *([] if lasting else ["ask:long"]))
     if subject.dimension or query.subject == "people":
         terms.take("ask:size")
-    if query.group is None and terms.first("ask:compare") and len(getattr(query.find("kind"), "values", ())) > 1:
-        query = replace(query, group="kind")
+    compared = query.find("kind", "class", "road_class")
+    if query.group is None and terms.first("ask:compare") and compared and len(compared.values) > 1:
+        query = replace(query, group=compared.facet)
     if query.group:
         terms.take("ask:compare", "ask:list")
     if query.part:

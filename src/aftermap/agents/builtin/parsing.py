@@ -15,6 +15,7 @@ from aftermap.layers.event import Event
 _GROUND = ("subject:area", "subject:areas", "subject:zone")
 _ZONES = ("subject:zone", "subject:zones", "subject:areas", "subject:area", "subject:places")
 _THINGS = tuple(f"subject:{s}" for s in ("people", "buildings", "houses", "facilities", "roads", "bridges", "patches"))
+_SINGULARS = ("building", "house", "home", "street", "bridge", "village", "town", "place", "settlement")
 _IMPLIED = {"kind": "facilities", "road_class": "roads", "road_name": "roads"}
 
 
@@ -72,12 +73,18 @@ def _read_query(terms: Terms, event: Event, yes_no: bool) -> Query:
     read_filters(terms)
     group, of_groups = _read_group(terms, event, notes)
     subject = _read_subject(terms, event, notes, grouped=group is not None)
+    if group == "road_class" and subject == "area" and not any(term.is_("subject:area") for term in terms):
+        subject = "roads"
     if group == "kind" and subject in ("roads", "area", "people"):
         group = "road_class" if subject == "roads" else "class" if flood_classes(event) else group
     if subject == "facilities" and not destinations and with_facet(terms, "access", "minutes"):
         raise Refusal("Say from where or to where, as in 'How many people are cut off from a hospital?'")
-    if whole := next((t for t in terms.take("whole", "name") if terms.before(t).is_("link:to", "link:from")), None):
-        raise misplaced(whole)
+    for whole in terms.take("whole"):
+        if terms.before(whole).is_("link:to", "link:from", "access:connected"):
+            raise misplaced(whole)
+        notes.append(f"'{whole.text}' is read as the whole assessed area")
+    if subject == "people" and with_facet(terms, "state") and with_facet(terms, "access", "minutes"):
+        notes.append("whether they are flooded is judged at the points where their trips start")
     query = Query(measure="amount", subject=subject, group=group, destinations=destinations or (), notes=tuple(notes))
     query = read_measure(terms, query, yes_no=yes_no, of_groups=of_groups)
     if query.travels or query.find("passage"):
@@ -119,6 +126,7 @@ def _read_group(terms: Terms, event: Event, notes: list[str]) -> tuple[str | Non
             term.taken = True
             continue
         marked = lead.is_("by", "link:by") or terms.after(term).is_("by") or (lead.text.lower() == "every")
+        marked |= term.text.lower().startswith("by ")
         marked |= lead.is_("link:and") and bool(found)
         ranked_by = lead.is_("link:by") and bool(terms.first("rank")) and term.is_("subject:area")
         if ranked_by or (term.is_("subject:area") and terms.after(term).is_("by") and not lead.is_("by", "link:by")):
@@ -135,13 +143,15 @@ def _read_group(terms: Terms, event: Event, notes: list[str]) -> tuple[str | Non
     if len(found) > 1:
         raise Refusal("I can group by one thing at a time.")
     for term in terms.each("by"):
-        if not found or (
-            term.text.lower() in ("per", "each")
-            and terms.after(term).is_("unit", "subject")
-            and not terms.after(term).taken
-        ):
-            if len(with_facet(terms, "zone", "kind")) < 2 or term.text.lower() == "per":
-                raise misplaced(term)
+        if (
+            not found
+            or (
+                term.text.lower() in ("per", "each")
+                and terms.after(term).is_("unit", "subject")
+                and not terms.after(term).taken
+            )
+        ) and (len(with_facet(terms, "zone", "kind")) < 2 or term.text.lower() == "per"):
+            raise misplaced(term)
         term.taken = True
     return next(iter(found.items()), (None, False))
 
@@ -177,11 +187,14 @@ def _asks_for_groups(terms: Terms, term: Term) -> bool:
         if qualified or (
             within and not terms.first("rank") and not terms.before(term, "link:of", "link:in").is_("ask")
         ):
-            raise Refusal(f"I can count by zone or in a named zone, but not in '{lead.text} {term.text}'.")
+            raise Refusal(f"I cannot tell which '{term.text}' is meant. Name a zone, or ask for the figure by zone.")
     return True
 
 
 def _read_subject(terms: Terms, event: Event, notes: list[str], *, grouped: bool) -> str:
+    if terms.first("column:capacity") and with_facet(terms, "kind"):
+        # In 'how many people can the shelters hold', people are the unit.
+        terms[:] = [term for term in terms if not term.is_("subject:people")]
     for term in terms.each("subject:buildings"):
         if (lead := terms.before(term)).filter and lead.filter.facet == "kind":
             terms.remove(term)
@@ -197,9 +210,14 @@ def _read_subject(terms: Terms, event: Event, notes: list[str], *, grouped: bool
     subject, noun = next(iter(subjects.items()))
     for term in ground if subject != "patches" else ():
         placed = terms.before(term, "filter", "quantifier", "link:of").is_("link:in", "link:within", "link:from")
-        whose = terms.before(term).is_("filter") and not terms.after(term, "filter").is_("link:of", "link:and")
+        qualifier = terms.before(term).filter
+        whose = bool(qualifier and qualifier.facet not in _IMPLIED) and (
+            terms.index(term) > terms.index(noun) or terms.after(term, "verb") is noun
+        )
         if not (placed or whose or terms.before(term).is_("ask:which")) or terms.before(term, "filter").is_("link:and"):
             raise Refusal(f"I cannot measure '{term.text}' and '{noun.text}' in one question. Ask about one of them.")
+    if noun.text.lower() in _SINGULARS and not terms.first("quantifier", "ask:count", "ask:which", "ask:what", "unit"):
+        raise Refusal(f"I cannot tell which {noun.text} is meant. Name it, or ask about all of them.")
     if noun.is_("subject:houses"):
         notes.append(f"'{noun.text}' is read as buildings of any use")
     if subject == "places":

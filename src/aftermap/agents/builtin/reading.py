@@ -1,8 +1,10 @@
 """A query as one plain sentence that shows every condition."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 
-from aftermap.agents.builtin.query import Filter, Query, Span, Trip
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Span, Trip
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.core.text import listing
 from aftermap.spatial.zones import OUTSIDE
@@ -18,7 +20,7 @@ _STATES = {
     "unverified": "over floodwater and unverified",
 }
 _ACCESS = {
-    ("cut_off",): "cut off from {} (could reach one by road before the flood, and cannot now)",
+    ("cut_off",): "newly cut off by road from {}",
     ("connected",): "still able to reach {} by road",
     ("never_connected",): "without a road to {} even before the flood",
     ("cut_off", "never_connected"): "unable to reach {} by road now (cut off, or never connected)",
@@ -43,7 +45,7 @@ def _kinds(kinds: Iterable[str]) -> str:
 
 
 def _destination(query: Query | Trip) -> str:
-    return _kinds(query.destinations) if query.destinations else "health facility (or the destinations in use)"
+    return _kinds(query.destinations) if query.destinations else "health facility (or other default destination)"
 
 
 def _condition(each: Filter, query: Query) -> str:
@@ -74,10 +76,13 @@ def _conditions(filters: Iterable[Filter], query: Query) -> str:
 
 
 def _things(query: Query) -> str:
-    noun = SUBJECTS[query.subject].noun
-    if not query.filters:
+    noun, filters = SUBJECTS[query.subject].noun, list(query.filters)
+    if kind := next((each for each in filters if each.facet == "kind" and not each.negated), None):
+        noun = listing(re.sub(r"y$", "ie", _kinds([value])).removesuffix("s") + "s" for value in kind.values)
+        filters.remove(kind)
+    if not filters:
         return f"{noun} in the assessed area"
-    return f"{noun} that {'is' if query.subject == 'area' else 'are'} {_conditions(query.filters, query)}"
+    return f"{noun} that {'is' if query.subject == 'area' else 'are'} {_conditions(filters, query)}"
 
 
 def _figure(query: Query) -> str:
@@ -100,7 +105,9 @@ def _query(query: Query) -> str:
         case "any":
             return f"whether there {'is' if query.subject == 'area' else 'are'} any {things}"
         case "all":
-            return f"whether the {things} make up all such {SUBJECTS[query.subject].noun}"
+            impacts = [each for each in query.filters if each.facet in IMPACT_FACETS]
+            every = _things(replace(query, filters=tuple(each for each in query.filters if each not in impacts)))
+            return f"whether all the {every} {'is' if query.subject == 'area' else 'are'} {_conditions(impacts, query)}"
         case "exceeds" if query.threshold:
             return f"whether the {figure} is {_span(query.threshold)}"
         case "list":
@@ -124,7 +131,8 @@ def _query(query: Query) -> str:
             (first, second), more = zones.values, "lower" if query.lowest else "higher"
             if query.measure == "gap":
                 return f"the difference between {first} and {second} in the {figure}"
-            return f"{'whether' if query.measure == 'greater' else 'by how much'} {first} is {more} than {second} in the {figure}"
+            asked = "whether" if query.measure == "greater" else "by how much"
+            return f"{asked} {first} is {more} than {second} in the {figure}"
     statistic = f"{_STATISTICS[query.measure]} " if query.measure in _STATISTICS else ""
     return f"the {statistic}{figure}{f', in all and by {group.noun}' if query.group else ''}"
 

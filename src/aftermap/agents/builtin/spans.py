@@ -64,6 +64,10 @@ def _gather(terms: Terms, number: Term) -> None:
     op, _, hint = sign.partition(" ")
     if (negation := terms.before(first)).is_("not:not") and hint != "reach":
         first, op = negation, _OPPOSITE[op]
+    if (beneath := terms.before(first)).text.lower() == "under":
+        beneath.kind, beneath.value = "link", "in"
+    elif first.text.lower() == "under" and unit in _DEPTH_UNITS and terms.after(last).is_("link:of"):
+        raise Refusal("'Under' that much water may mean more of it or less. Say 'at least' or 'less than'.")
     if op[0] == ">":
         span = Span(low=value, low_closed=op == ">=", unit=unit)
     else:
@@ -97,6 +101,9 @@ def _assign(terms: Terms, term: Term) -> None:
     )
     lengthwise = of_road or terms.before(term).is_("link:for") or following.is_("link:from")
     if dimension(span.unit) == "time":
+        going = terms.first("kind", "subject:facilities", "route", "ask:time", "access:connected")
+        if not going or terms.before(term).is_("link:for"):
+            raise Refusal(f"I can apply '{term.text}' only as a travel time, as in 'within 30 minutes of a hospital'.")
         term.kind, term.filter = "filter", Filter("minutes", span=span)
     elif term.value == "depth" or (
         term.value == ""

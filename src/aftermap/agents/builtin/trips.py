@@ -22,6 +22,13 @@ def is_trip(terms: Terms) -> bool:
         return False
     if terms.first("route:route", "ask:far", "ask:time", "preference", "nearest"):
         return True
+    if (
+        len(ends) == 2
+        and terms.first("passage:open")
+        and terms.first("link:from", "link:between")
+        and not terms.first("ask")
+    ):
+        return True
     two_ends = len(ends) > 1 or bool(terms.first("kind", "subject:facilities"))
     if terms.first("state", "passage", "ask:count", "ask:which", "ask:list") and not terms.first("unit"):
         return False
@@ -43,8 +50,9 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
     for term in terms.each("state:unaffected", "passage:open"):
         if terms.after(term).is_("kind"):
             notes.append("facilities that are out of use are passed over")
-        elif term.kind == "state" and terms.after(term).is_("route") and not yes_no and term.text.lower() == "safe":
+        elif terms.after(term).is_("route") and term.text.lower() == "safe":
             preference = preference or "safest"
+            notes.append("'safe' is read as the open route of least risk")
         elif term.kind == "state":
             raise misplaced(term)
         term.taken = True
@@ -54,7 +62,7 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
     before = bool(terms.take("when")) and not wanted.startswith("extra")
     if before and any(term.is_("link:and", "link:than") for term in terms[terms.index(end or start) :]):
         raise Refusal("Ask for the route now: the answer gives the route before the flood too.")
-    terms.take("route", "nearest", "subject:roads", "hazard", "whole", "access:connected")
+    terms.take("route", "traveller", "nearest", "subject:roads", "hazard", "whole", "access:connected")
     terms.require_all_taken()
     return Trip(
         wanted=wanted,
@@ -77,7 +85,7 @@ def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
     if not name or not name.spots or (name.zones and not terms.first("access")):
         return None
     spot = spot_of(named[0])
-    terms.take("name", "route:drive", "whole")
+    terms.take("name", "whole", *(["route:drive", "traveller"] if terms.first("access") else []))
     read_filters(terms)
     filters = combined(terms, terms.take("filter"))
     terms.require_all_taken()
@@ -88,7 +96,7 @@ def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
 
 def _ends(terms: Terms) -> tuple[Term, Term | None]:
     first, *others = terms.take(*_ENDS)
-    if len(others) > 1 or terms.first("link:or") and others:
+    if len(others) > 1 or (terms.first("link:or") and others):
         raise Refusal("A route has one start and one end. Ask for one route at a time.")
     if not others:
         kind = terms.first("kind")
