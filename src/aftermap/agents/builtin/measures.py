@@ -51,6 +51,9 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         query = _ranking(terms, replace(query, group=query.group or "zone"), asks, yes_no)
     elif of_groups or (terms.first("ask:where") and not SUBJECTS[query.subject].named):
         terms.take("ask:where")
+        counted = terms.after(asks["count"], "filter", "link:of", "quantifier") if "count" in asks else None
+        if counted and not counted.is_("subject:zone", "subject:zones", "subject:areas", "subject:places", "group"):
+            raise Refusal(f"Ask for '{asks['count'].text} {counted.text}' by zone, or ask which zones have any.")
         measure: Measure = "group_any" if yes_no else "group_count" if "count" in asks else "groups"
         query = _of_groups(
             terms, replace(query, group=query.group or "zone"), "group_share" if share_of_groups else measure

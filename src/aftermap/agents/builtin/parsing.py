@@ -45,6 +45,8 @@ def _read_opening(terms: Terms) -> bool:
         # A relative pronoun: 'people who are cut off'.
         if terms.before(term, "link:in").is_("subject", "kind", "road_class"):
             terms.remove(term)
+        elif term.is_("ask:where") and terms.before(term).is_("verb"):
+            term.kind, term.value = "link", "in"
     for joint in terms.each("link:and", "link:stop", "link:or"):
         following = terms.after(joint, "link", "verb") if joint.is_("link:stop") else terms.after(joint, "link")
         asked = any(term.is_("ask") for term in terms[: terms.index(joint)]) or terms[0].is_("verb:be")
