@@ -22,6 +22,8 @@ def is_geodataframe(value: object) -> bool:
 
 def spill(frame: Any, name: str, cache: Cache) -> Path:
     frame = frame.to_frame("geometry") if frame.ndim == 1 else frame
+    spare = [column for column in frame.select_dtypes("geometry") if column != frame.geometry.name]
+    frame = frame.drop(columns=spare).rename(columns=str)
     if frame.crs is None:
         raise InputError(f"The GeoDataFrame given as {name} has no CRS. Set one with set_crs().")
     if frame.empty:

@@ -35,7 +35,9 @@ def load(*data: Data, layers: Layers = None) -> Event:
     ]
     if not given and not stated:
         raise InputError("No data was given. Name a folder or files, or state a layer with --layer ROLE=PATH.")
-    return read_discovered(discover([_path_of(each, "layer", cache) for each in given], stated), cache)
+    return read_discovered(
+        discover([_path_of(each, f"argument_{n}", cache) for n, each in enumerate(given, 1)], stated), cache
+    )
 
 
 def read_discovered(discovery: Discovery, cache: Cache) -> Event:
@@ -69,7 +71,7 @@ def _flat(data: Sequence[Any]) -> Iterator[Any]:
 def _path_of(given: Any, name: str, cache: Cache) -> Path:
     if isinstance(given, str | os.PathLike):
         if not str(given).strip():
-            raise InputError(f"The path of a {name} is empty.")
+            raise InputError(f"The path given as {name} is empty.")
         return Path(given)
     if is_geodataframe(given):
         return spill(given, name, cache)

@@ -66,7 +66,7 @@ class Grid:
         a, b, _, d, _, _ = self.transform
         upright = not (b or d) and (self.crs is None or parse_crs(self.crs).is_geographic)
         if len(shapes) and not (upright and abs(a) * self.shape[1] < 180):
-            shapes = _with_every_corner(shapes)
+            shapes = _with_every_corner(shapes, self._steps_per_cell())
         placed = shapely.transform(shapes, self.to_frame, interleaved=False)
         return wrap(placed) if self.crs else placed
 
@@ -98,6 +98,13 @@ class Grid:
     def bounds(self) -> tuple[float, float, float, float] | None:
         """West, south, east, north in degrees; None in a pixel frame."""
         return lonlat_bounds(np.array([self.outline()])) if self.crs else None
+
+    def _steps_per_cell(self) -> int:
+        """How many vertices keep a projected cell's edge straight; a power of two, so that they are exact."""
+        if self.crs is None or not (crs := parse_crs(self.crs)).is_projected:
+            return 1
+        cell_m = max(map(abs, self.transform[:2] + self.transform[3:5])) * crs.axis_info[0].unit_conversion_factor
+        return 2 ** int(np.clip(np.ceil(np.log2(cell_m / 200)), 0, 5))
 
     def _native(self, cols: Any, rows: Any) -> tuple[Any, Any]:
         a, b, c, d, e, f = self.transform
@@ -140,12 +147,12 @@ class Grid:
         return [(shapely.box(left, south, right, north), 0) for left, right in spans]
 
 
-def _with_every_corner(polygons: Geometries) -> Geometries:
+def _with_every_corner(polygons: Geometries, steps_per_cell: int) -> Geometries:
     """Add a vertex at each cell corner, so that neighbours still meet exactly after reprojection."""
     kind, points, (ring_starts, *outer) = shapely.to_ragged_array(polygons)
     steps = np.diff(points, axis=0, append=points[-1:])
     steps[ring_starts[1:] - 1] = 0
-    counts = np.maximum(np.abs(steps).max(axis=1).astype(np.int64), 1)
+    counts = np.maximum(np.abs(steps).max(axis=1).astype(np.int64) * steps_per_cell, 1)
     owner, position = expand(counts)
-    dense = points[owner] + np.sign(steps)[owner] * position[:, None]
+    dense = points[owner] + np.sign(steps)[owner] * (position / steps_per_cell)[:, None]
     return shapely.from_ragged_array(kind, dense, (np.r_[0, np.cumsum(counts)][ring_starts], *outer))

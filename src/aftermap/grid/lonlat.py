@@ -6,12 +6,13 @@ import numpy as np
 import pyproj
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Geometry
+from aftermap.core.arrays import Floats, Geometries, Geometry, expand
 
 WGS84 = "EPSG:4326"
 # A straight edge of this length bends by about a millimetre when it changes projection.
 _STRAIGHT_M = 250.0
 STRAIGHT_DEGREES = 0.0025
+_LINE_TYPES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
 
 
 @lru_cache(maxsize=64)
@@ -31,11 +32,31 @@ def to_lonlat(geometries: Geometries, crs: str) -> Geometries:
         step = _STRAIGHT_M / parsed.axis_info[0].unit_conversion_factor
         geometries = geometries.copy()
         long = shapely.length(geometries) > step
+        lines = long & np.isin(shapely.get_type_id(geometries), _LINE_TYPES) & ~shapely.has_z(geometries)
+        if lines.any():
+            geometries[lines] = _with_uneven_vertices(geometries[lines], step)
+        long &= ~lines
         # The second term keeps continent-sized shapes to a workable number of vertices.
         geometries[long] = shapely.segmentize(
             geometries[long], np.maximum(step, shapely.length(geometries[long]) / 1e5)
         )
     return wrap(shapely.transform(geometries, transformer(crs, WGS84).transform, interleaved=False))
+
+
+def _with_uneven_vertices(lines: Geometries, step: float) -> Geometries:
+    """Evenly spaced vertices would fall where lines on a grid cross, and pass for junctions. These never do, yet are
+    the same from either end."""
+    kind, points, (line_starts, *outer) = shapely.to_ragged_array(lines)
+    along = np.diff(points, axis=0, append=points[-1:])
+    along[line_starts[1:] - 1] = 0
+    counts = np.clip(np.ceil(np.hypot(*along.T) / step), 1, 1e4).astype(np.int64) // 2 * 2 + 1
+    owner, position = expand(counts)
+    even = position / counts[owner]
+    dense = points[owner] + along[owner] * (even + np.sin(2 * np.pi * even) / (np.e**3 * counts[owner]))[:, None]
+    result = shapely.from_ragged_array(kind, dense, (np.r_[0, np.cumsum(counts)][line_starts], *outer))
+    single = shapely.get_type_id(lines) == shapely.GeometryType.LINESTRING
+    result[single] = shapely.get_geometry(result[single], 0)
+    return result
 
 
 def wrap(geometries: Geometries) -> Geometries:

@@ -76,8 +76,8 @@ def exposed_features(
     rows = _classified(layer, footprint, zones, rule).assign(count=1)
     assumptions = []
     if (shapely.area(layer.geometries) > 0).any():
-        test = "its outline touches" if rule == "touch" else "its centroid lies in"
-        assumptions.append(f"One of the {noun} is exposed if {test} the {footprint.hazard} (building_rule={rule}).")
+        test = "their outline touches" if rule == "touch" else "their centroid lies in"
+        assumptions.append(f"{noun.capitalize()} are exposed if {test} the {footprint.hazard} (building_rule={rule}).")
     if rows.empty:
         raise NotApplicableError(f"{layer.title}: none of its {noun} lies in the assessed area.")
     # Facilities may be a few rows picked from the buildings, so `find_facilities` judges the layers they came from.

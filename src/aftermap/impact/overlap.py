@@ -44,6 +44,9 @@ def missing_the_hazard(layer: Features, footprint: Footprint) -> list[str]:
     if not len(shapes) or not len(pieces) or touching(shapes, pieces).any():
         return []
     gap_km = 0 if footprint.frame.pixels else _gap_km(shapes, pieces)
+    # A handful of sites beside the hazard is the usual case, not a sign of missing data.
+    if gap_km < _BESIDE_KM and layer.role in ("facilities", "shelters", "places"):
+        return []
     spanned = shapely.convex_hull(shapely.multipoints(shapely.get_coordinates(shapes)))
     if gap_km < _BESIDE_KM and touching(pieces, np.array([spanned])).any():
         return []

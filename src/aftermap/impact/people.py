@@ -1,20 +1,23 @@
 """Counting people on any piece of ground, from a grid or from features. People are spread evenly within each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Geometry, Ints
+from aftermap.core.arrays import Floats, Geometries, Geometry, Ints, expand, sum_by
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.spatial.coverage import Coverage, map_coverage
-from aftermap.spatial.metric import Metric, Planar, metric_of
-from aftermap.spatial.polygons import intersect
+from aftermap.spatial.metric import ELLIPSOID, Metric, Planar, metric_of
+from aftermap.spatial.polygons import intersect, polygon_parts
 from aftermap.spatial.zones import Zones
+
+# Polygons of people are cut to about the cell of a population grid, or coarser where that would be too many.
+_PIECE_M, _MOST_PIECES = 100, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +52,7 @@ def people_at_points(
 ) -> Features:
     """Everyone in the area, gathered at points: `people`, and `zone` if zones are given. Counts are conserved.
 
-    A cell stands at its centre and a polygon at a point inside it; one that straddles zones gives a row for each.
+    A cell stands at its centre, and a polygon is cut into cells first. One that straddles zones gives a row for each.
     """
     shapes = zones.shapes if zones is not None else np.empty(0, dtype=object)
     zone: Ints = np.arange(len(shapes))
@@ -66,6 +69,7 @@ def people_at_points(
         x, y = population.grid.to_frame(col + 0.5, row + 0.5)
         points = shapely.points(x if population.frame.pixels else (x + 180) % 360 - 180, y)
     else:
+        population = _in_cells(population)
         rows = _feature_shares(population, shapes, zone, zones, area)
         points = shapely.point_on_surface(population.geometries)[rows["item"].to_numpy()]
     table = pd.DataFrame({"people": rows["people"].to_numpy()})
@@ -73,6 +77,36 @@ def people_at_points(
         table["zone"] = zones.column(rows["zone"].to_numpy())
     table["geometry"] = points
     return Features(name="people", rows=table, units={"people": "people"}, measure="people", frame=population.frame)
+
+
+def _in_cells(population: Features) -> Features:
+    """Large polygons cut up, each piece with its share of the people: a ward may lie on both sides of the water."""
+    geometries, people = population.geometries, population.rows["people"].to_numpy(dtype=float, na_value=np.nan)
+    metric = Planar(population.frame.pixel_size_m or 1) if population.frame.pixels else ELLIPSOID
+    owner, polygons = polygon_parts(geometries)
+    if not len(polygons):
+        return population
+    west, south, east, north = shapely.bounds(polygons).T
+    corner = np.column_stack([west, south])
+    sides = [metric.distances(corner, np.column_stack(end)) for end in ((east, south), (west, north))]
+    cell_m = max(_PIECE_M, np.sqrt((sides[0] * sides[1]).sum() / _MOST_PIECES))
+    across, up = (np.maximum(np.round(side / cell_m), 1).astype(np.int64) for side in sides)
+    polygon, position = expand(across * up)
+    row, col = np.divmod(position, across[polygon])
+    width, height = ((east - west) / across)[polygon], ((north - south) / up)[polygon]
+    left, bottom = west[polygon] + col * width, south[polygon] + row * height
+    pieces = shapely.box(left, bottom, left + width, bottom + height)
+    shapely.prepare(polygons)
+    edge = ~shapely.contains(polygons[polygon], pieces)
+    pieces[edge] = shapely.intersection(pieces[edge], polygons[polygon[edge]])
+    areas, whole = metric.areas(pieces), shapely.area(geometries) == 0
+    source, pieces, areas = owner[polygon][areas > 0], pieces[areas > 0], areas[areas > 0]
+    shares = people[source] * areas / sum_by(source, areas, len(people))[source]
+    whole |= shapely.is_missing(geometries)
+    rows = pd.DataFrame(
+        {"people": np.r_[shares, people[whole]], "geometry": np.concatenate([pieces, geometries[whole]])}
+    )
+    return replace(population, rows=rows)
 
 
 def _feature_shares(

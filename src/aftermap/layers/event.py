@@ -2,12 +2,13 @@
 
 import html
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
 from aftermap.layers.layer import Layer
 from aftermap.layers.merging import merge
+from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import MERGED_ROLES, MOMENT_ROLES, ROLES
 
 
@@ -45,11 +46,27 @@ class Event:
         if key == "flood" and any(x.role == "flood_depth" and _stated_as(x, key) for x in self.layers):
             # The flood that was stated turned out to hold depths: one that was merely found must not take its place.
             layers = [layer for layer in layers if _stated_as(layer, key)]
+        if not layers and key == "population":
+            layers = self._counted_features()
         if layers:
             return _at_date(layers, date, moment=key in MOMENT_ROLES)
         # A file that merely bears a role's name, such as a shelters.csv without coordinates, does not play that role.
         named = [layer for layer in self.layers if layer.name == key and key not in ROLES]
         return [layer for layer in named if date is None or layer.date in (date, None)]
+
+    def _counted_features(self) -> list[Layer]:
+        """Without a population layer, the finest features that all have a count of people stand in for one."""
+        for role in ("buildings", "places", "zones"):
+            counted = [
+                layer
+                for layer in self.layers
+                if layer.role == role and isinstance(layer, Features) and "people" in layer.rows
+                if layer.rows["people"].notna().all()
+            ]
+            if counted:
+                note = "There is no population layer, so people are counted from the {} in {}."
+                return [replace(x, role="population").noting(warnings=[note.format(role, x.title)]) for x in counted]
+        return []
 
     def _choose(self, role: str, date: str | None) -> Layer | None:
         candidates = self._candidates(role, date)

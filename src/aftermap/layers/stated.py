@@ -61,10 +61,14 @@ def read_event_file(path: Path) -> EventFile:
         raise InputError(f"{path}: 'format' must be a whole number from 1, not {version!r}.")
     if version > _FORMAT:
         raise InputError(f"{path}: has format {version}, and this Aftermap reads up to {_FORMAT}. Upgrade Aftermap.")
+    if stray := [key for key in document if key in ROLES]:
+        raise InputError(f"{path}: put '{stray[0]}' under a [layers] heading.")
     _check_keys(document, _EVENT_KEYS, str(path))
     entries, synthetic = document.get("layers", []), document.get("synthetic", False)
+    if isinstance(entries, dict) and "path" not in entries:
+        entries = [entry for key, given in entries.items() for entry in _by_role(key, given)]
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise InputError(f"{path}: begin each layer with [[layers]], in double brackets.")
+        raise InputError(f"{path}: begin each layer with [[layers]], in double brackets, then give its path and role.")
     if not isinstance(synthetic, bool):
         raise InputError(f"{path}: 'synthetic' must be true or false, without quotes.")
     return EventFile(
@@ -72,6 +76,18 @@ def read_event_file(path: Path) -> EventFile:
         synthetic=synthetic,
         sources=tuple(_source(entry, path.parent, f"{path}, layer {n}") for n, entry in enumerate(entries, start=1)),
     )
+
+
+def _by_role(key: str, given: Any) -> list[dict[str, Any]]:
+    """The short form under `[layers]`: `flood = "a.tif"` or `"flood@before" = {path = "b.tif"}`."""
+    role, _, date = key.partition("@")
+    entries = [
+        each if isinstance(each, dict) else {"path": each} for each in (given if isinstance(given, list) else [given])
+    ]
+    return [
+        ({"name": key} if "role" in each else {"role": role, **({"date": date} if date else {})}) | each
+        for each in entries
+    ]
 
 
 def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:

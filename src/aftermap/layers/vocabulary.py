@@ -105,6 +105,7 @@ _ROLE_COLUMNS = {
     "buildings": ("kind", "people"),
     "shelters": ("capacity",),
     "places": ("kind", "people"),
+    "zones": ("people",),
 }
 
 

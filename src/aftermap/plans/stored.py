@@ -47,6 +47,8 @@ def explain(error: ValidationError) -> str:
     for each in error.errors()[:6]:
         place = ".".join(str(part) for part in each["loc"] if "[" not in str(part))
         message = "unknown field" if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, ")
+        if each["type"] == "missing" and place == "answer":
+            message = 'is missing. Name what to report, as in "answer": {"people": "$step.exposed"}'
         problems.append(f"{place}: {message}" if place else message)
     return "; ".join(dict.fromkeys(problems))
 

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Annotated
 
+import shapely
+
 from aftermap.impact.network import CAUSES, Network
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.values import Quantity, Record
 from aftermap.plans.tool import Takes, tool
+from aftermap.spatial.metric import lengths
 
 
 def _foresee_closures(network: Card) -> Card:
@@ -26,8 +29,13 @@ def road_closures(network: Annotated[Network, Takes("The result of road_network.
     """What is closed, and which bridges over water are only assumed to stand. Gives `closed_km`, the count `bridges`,
     and the lines `closed_roads` and `unverified_bridges`."""
     closed, bridges = network.closed_roads(), network.unverified_bridges()
+    hazard = network.hazard
+    closed_km = closed.rows["length_km"].sum()
+    if hazard is not None and hazard.area is not None:
+        closed_km = lengths(shapely.intersection(closed.geometries, hazard.area), hazard.metric).sum() / 1000
+        bridges = replace(bridges, rows=bridges.rows[hazard.in_area(bridges.geometries)].reset_index(drop=True))
     figures = {
-        "closed_km": Quantity(value=float(closed.rows["length_km"].sum()), unit="km"),
+        "closed_km": Quantity(value=float(closed_km), unit="km"),
         "bridges": Quantity(value=len(bridges), unit="bridges"),
     }
     return Record(fields={**figures, "closed_roads": closed, "unverified_bridges": bridges})

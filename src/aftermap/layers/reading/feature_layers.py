@@ -170,6 +170,8 @@ def _role_columns(draft: Draft, role: str | None, named: dict[str, pd.Series]) -
         return road_columns(draft)
     if role == "population":
         return {"people": columns.population(draft)}
+    if role == "zones":
+        return {"people": columns.optional_people(draft)}
     if role == "shelters":
         return {"capacity": columns.capacity(draft)}
     if role == "facilities":
