@@ -26,6 +26,20 @@ ROLES = (
     "shaking",
     "forest_loss",
     "tree_cover",
+    "vegetation",
+    "vegetation_normal",
+    "temperature",
+    "temperature_normal",
+    "no2",
+    "no2_normal",
+    "built_up",
+    "land_cover",
+    "damage",
+    "landslide",
+    "lava",
+    "tsunami",
+    "drought",
+    "hazard",
     "population",
     "buildings",
     "roads",
@@ -41,6 +55,19 @@ ROLES = (
 DRY, FLOOD, PERMANENT_WATER, NOT_OBSERVED = "dry", "flood", "permanent water", "not observed"
 WATER_MASK_LEGEND = {0: DRY, 1: FLOOD, 2: PERMANENT_WATER, 255: NOT_OBSERVED}
 
+# In the legend of any other mask, this class (or DRY) is unaffected and NOT_OBSERVED is a gap. All other classes are
+# affected, from least to worst in order of cell value.
+UNAFFECTED_CLASS = "unaffected"
+# The class of the cells without a building in a `damage` raster.
+BACKGROUND = "background"
+
+# Units of an `optical` raster, and the names of its bands where they are known.
+REFLECTANCE, DISPLAY = "reflectance", "display"
+OPTICAL_BANDS = ("blue", "green", "red", "nir", "swir1", "swir2")
+# Units of `burn`, `shaking`, `forest_loss` and `built_up` (0 for never), `tree_cover`, `vegetation` and `temperature`.
+DNBR, MMI, YEAR, PERCENT, NDVI, KELVIN = "dNBR", "MMI", "year", "%", "NDVI", "K"
+# Units of `no2`: two of a column of air, one of the air at ground level.
+MOLECULES_PER_CM2, MOLES_PER_M2, MICROGRAMS_PER_M3 = "molec/cm2", "mol/m2", "ug/m3"
 # Units of a `sar` raster.
 DECIBELS, LINEAR_POWER, UNCALIBRATED = "dB", "linear power", "uncalibrated"
 
@@ -84,7 +111,14 @@ XBD_GRADES = ("no-damage", "minor-damage", "major-damage", "destroyed")
 UNUSABLE_GRADES = ("Damaged", "Destroyed", "major-damage", "destroyed")
 
 # Roles that show the ground at one moment: a layer dated "before" never stands in for the disaster itself.
-MOMENT_ROLES = ("flood", "flood_depth", "sar", "optical", "burn", "shaking", "forest_loss", "not_observed")
+MOMENT_ROLES = (
+    *("flood", "flood_depth", "sar", "optical", "burn", "shaking", "forest_loss", "not_observed"),
+    *("vegetation", "temperature", "no2", "damage", "landslide", "lava", "tsunami", "drought", "hazard"),
+)
+# Climatologies. Their date is a month, "--01" to "--12", or none.
+NORMAL_ROLES = ("vegetation_normal", "temperature_normal", "no2_normal")
+# Roles that are polygons or a mask of affected ground, and nothing more.
+EXTENT_ROLES = ("landslide", "lava", "tsunami", "drought", "hazard")
 # Several layers with one of these roles add up, rather than compete.
 MERGED_ROLES = ("facilities", "shelters", "not_observed")
 # Stated in place of a role, to leave a file out.
