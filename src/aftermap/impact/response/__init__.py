@@ -1,0 +1,1 @@
+"""Planning a response: needs, supplies, shelters, repairs and sites."""
