@@ -4,6 +4,7 @@ import re
 
 from aftermap.agents.answer import Reply
 from aftermap.agents.builtin.compiling import compile_plan
+from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.examples import offer
 from aftermap.agents.builtin.parsing import parse
 from aftermap.agents.builtin.query import Refusal
@@ -17,9 +18,12 @@ def answer(question: str, executor: Executor) -> Reply:
     """Raises InputError for a file that cannot be used."""
     reading = "The question was not understood."
     try:
-        query = parse(question, executor.event)
-        reading = reading_of(query)
-        run = executor.run(compile_plan(query, executor))
+        draft = Draft(executor)
+        query = parse(question, draft)
+        reading = reading_of(query, draft)
+        plan = compile_plan(query, draft)
+        # Planning may add notes of its own.
+        reading, run = reading_of(query, draft), executor.run(plan)
         return Reply(status="answered", reading=reading, text=text_of(query, run), headline="value", run=run)
     except (Refusal, NotApplicableError) as refusal:
         reason = str(refusal)

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from aftermap.agents.builtin.drafting import Draft
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span, Spot, Trip
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span, Spot, Task, Trip
 from aftermap.agents.builtin.selecting import Selection, condition, select, within
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.impact.flood import DEPTH_UNKNOWN
-from aftermap.plans.executor import Executor
 from aftermap.plans.plan import Plan
 from aftermap.plans.references import literal
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED
@@ -17,13 +16,15 @@ from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 _SOME = Span(low=0)
 
 
-def compile_plan(query: Query | Trip, executor: Executor) -> Plan:
-    draft = Draft(executor)
-    if not any(draft.event.has(role) for role in ("flood", "flood_depth", "sar")):
-        raise Refusal("There is no flood layer. Give one with --layer flood=PATH, flood_depth=PATH or sar=PATH.")
+def compile_plan(query: Query | Trip | Task, draft: Draft) -> Plan:
     if isinstance(query, Trip):
         _trip(query, draft)
-        return draft.plan()
+    elif isinstance(query, Query):
+        compile_query(query, draft)
+    return draft.plan()
+
+
+def compile_query(query: Query, draft: Draft) -> Selection:
     if query.subject == "facilities" and draft.event.has("shelters") and Filter("kind", ("shelter",)) in query.filters:
         query = replace(query, subject="shelters", filters=tuple(f for f in query.filters if f.facet != "kind"))
     selection = select(query, draft)
@@ -35,7 +36,7 @@ def compile_plan(query: Query | Trip, executor: Executor) -> Plan:
     if (zones := query.find("zone")) and not zones.negated:
         where = [condition("zone", zones.values)]
         draft.answer["zones_observed"] = draft.add("zones_observed", "filter_rows", table="$area.by_zone", where=where)
-    return draft.plan()
+    return selection
 
 
 def _total(

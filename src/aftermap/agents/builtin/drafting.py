@@ -1,54 +1,161 @@
-"""A plan under construction, on top of the flood workflow's own steps."""
+"""A plan under construction, on top of the steps of the hazard's own workflow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from aftermap.agents.builtin.dates import Period, dates_in
+from aftermap.agents.builtin.hazards import NO_HAZARD, Hazard, hazards_of, shows
+from aftermap.agents.builtin.query import Refusal
+from aftermap.core.text import listing
+from aftermap.layers.cards import Card
+from aftermap.plans.checker import check
 from aftermap.plans.executor import Executor
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.references import NAME, is_reference
 from aftermap.plans.settings import parse_settings
 from aftermap.workflows.loader import load_plan
 
+# A layer without a date, among the alternatives of a reference.
+_LAYER = re.compile(rf"(?:^|(?<=\|))@({NAME})(?=$|[|?])")
+
 
 class Draft:
     def __init__(self, executor: Executor) -> None:
         self.event = executor.event
         self.answer: dict[str, str] = {}
-        self._defaults = executor.toolset.settings
+        self.hazard = NO_HAZARD
+        # Layers are taken at this date.
+        self.period: Period | None = None
+        # A reference that takes the place of the zones layer.
+        self.zones: str | None = None
+        # Interpretations that the reading must own up to.
+        self.notes: list[str] = []
+        self._toolset = executor.toolset
         self._settings = parse_settings(executor.settings, executor.toolset, {})
-        self._steps = {step.id: step for step in load_plan("flood").steps}
+        self._steps: dict[str, Step] = {}
+        self._parameters: dict[str, Any] = {}
+        self._stand_in = False
+
+    def focus(self, hazard: Hazard) -> None:
+        workflow = load_plan(hazard.workflow)
+        self.hazard, self._parameters = hazard, workflow.parameters
+        self._steps = {step.id: step for step in workflow.steps}
+        if hazard.workflow == "hazard" and hazard.roles:
+            self.amend("hazard", layer=f"@{hazard.key}")
+
+    def stand_in(self, tool: str, /, **args: Any) -> None:
+        """Other ground than the hazard's, for a question that is not about the hazard."""
+        self.add("hazard", tool, **args)
+        self._stand_in = True
 
     def setting(self, name: str) -> Any:
-        return self._settings.get(name, self._defaults[name].default)
+        return self._settings.get(name, self._toolset.settings[name].default)
+
+    def step(self, step_id: str) -> Step:
+        return self._steps[step_id]
 
     def amend(self, step_id: str, /, **args: Any) -> None:
         step = self._steps[step_id]
         self._steps[step_id] = step.model_copy(update={"args": step.args | args})
 
-    def add(self, step_id: str, tool: str, /, **args: Any) -> str:
+    def add(self, step_id: str, tool: str, /, *, for_each: str | list[Any] | None = None, **args: Any) -> str:
         """The reference to a new step. It is optional, so that what it lacks becomes the reason for a refusal."""
         given = {name: value for name, value in args.items() if value is not None and value != []}
-        self._steps[step_id] = Step(id=step_id, tool=tool, args=given, optional=True)
+        self._steps[step_id] = Step(id=step_id, tool=tool, args=given, optional=True, for_each=for_each)
         return f"${step_id}"
 
+    def hazard_at(self, date: str, suffix: str) -> str:
+        """A copy of the steps that give the hazard, on the layers of one date."""
+        steps = self._needed("$hazard")
+
+        def moved(text: str) -> str:
+            text = _LAYER.sub(lambda x: x[0] + f"@{date}" * (date in self.event.dates(x[1])), text)
+            return re.sub(rf"\$({NAME})", lambda x: x[0] + suffix * (x[1] in steps), text)
+
+        for name, step in steps.items():
+            self._steps[name + suffix] = _rewritten(step, moved).model_copy(update={"id": name + suffix})
+        return f"$hazard{suffix}"
+
+    def legend(self) -> tuple[str, ...]:
+        """The hazard's classes, from least to worst."""
+        return self.card("hazard").legend
+
+    def card(self, step_id: str) -> Card:
+        """What a step will give. Raises PlanError if the layers cannot feed it."""
+        self.add("foreseen", "hazard_area", hazard="$hazard")
+        answer = {"value": "$foreseen" if step_id == "hazard" else f"${step_id}"}
+        return check(self._plan(answer), self.event, self._toolset, self._settings)[step_id]
+
     def plan(self) -> Plan:
+        plan = self._plan(self.answer)
+        return self._dated(plan, self.period) if self.period else plan
+
+    def _plan(self, answer: dict[str, str]) -> Plan:
         """Only the steps that the answer needs, each after those it refers to."""
+        steps = self._needed(answer)
+        if "hazard" in steps and not self._stand_in:
+            self._require_hazard()
+        return Plan(name="ask", parameters=self._parameters, steps=list(steps.values()), answer=answer)
+
+    def _needed(self, root: Any) -> dict[str, Step]:
         needed: dict[str, Step] = {}
 
         def require(value: Any) -> None:
-            for name in _step_names(value):
-                if name not in needed:
-                    require(self._steps[name].args)
-                    needed[name] = self._steps[name]
+            for name in (name for text in _references(value) for name in re.findall(rf"(?:^|\|)\$({NAME})", text)):
+                if name in self._steps and name not in needed:
+                    step = self._steps[name]
+                    if self.zones and step.args.get("zones") in ("@zones", "@zones?"):
+                        step = step.model_copy(update={"args": step.args | {"zones": self.zones}})
+                    require([step.args, step.unless, step.for_each])
+                    needed[name] = step
 
-        require(self.answer)
-        return Plan(name="ask", steps=list(needed.values()), answer=self.answer)
+        require(root)
+        return needed
+
+    def _require_hazard(self) -> None:
+        held = [hazard.noun for hazard in hazards_of(self.event)]
+        if self.hazard is NO_HAZARD and held:
+            raise Refusal(f"The layers show {listing(held)}. Say which is meant.")
+        if self.hazard is NO_HAZARD:
+            raise Refusal("No layer shows a hazard. Give one, as in --layer flood=PATH or --layer hazard=PATH.")
+        if not shows(self.event, self.hazard):
+            flags = listing((f"{role}=PATH" for role in self.hazard.roles), joiner="or")
+            raise Refusal(f"There is no {self.hazard.noun} layer. Give one with --layer {flags}.")
+
+    def _dated(self, plan: Plan, period: Period) -> Plan:
+        used = dict.fromkeys(key for step in plan.steps for x in _references(step.args) for key in _LAYER.findall(x))
+        chosen = {}
+        for key in filter(self.event.has, used):
+            held = self.event.dates(key)
+            essential = key in self.hazard.roles or len(held) > 1
+            if essential or any(map(period.holds, held)):
+                chosen[key], *others = dates_in(self.event, key, period)
+                if others or not period.moment:
+                    raise Refusal(f"Name one date of the {key} layer: {listing(held, limit=24, joiner='or')}.")
+        if not chosen:
+            raise Refusal(f"The layers for this question have no date, so I cannot tell how it was {period}.")
+
+        def dated(text: str) -> str:
+            return _LAYER.sub(lambda found: f"{found[0]}@{chosen[found[1]]}" if found[1] in chosen else found[0], text)
+
+        return plan.model_copy(update={"steps": [_rewritten(step, dated) for step in plan.steps]})
 
 
-def _step_names(value: Any) -> Iterator[str]:
+def _rewritten(step: Step, change: Callable[[str], str]) -> Step:
+    def walk(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: walk(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [walk(item) for item in value]
+        return change(value) if is_reference(value) else value
+
+    return step.model_copy(update={name: walk(getattr(step, name)) for name in ("args", "unless", "for_each")})
+
+
+def _references(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _step_names(item)
+            yield from _references(item)
     elif is_reference(value):
-        yield from re.findall(rf"(?:^|\|)\$({NAME})", value)
+        yield value

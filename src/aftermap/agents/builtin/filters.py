@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Refusal, Spot
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Refusal
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.text import listing
 from aftermap.spatial.zones import OUTSIDE
@@ -46,27 +46,21 @@ def _is_facility(term: Term) -> bool:
     return bool(term.name and any(spot.role != "places" for spot in term.name.spots))
 
 
-def spot_of(term: Term) -> Spot:
-    assert term.name
-    if not term.name.spots:
-        what = "a zone" if term.name.zones else "a road"
-        raise Refusal(f"'{term.name.label}' is {what}, not one point. Name a place or facility, or give coordinates.")
-    if len(term.name.spots) > 1:
-        role = term.name.spots[0].role
-        raise Refusal(f"Several {role} are called '{term.name.label}'. Give the code or coordinates of the one meant.")
-    return term.name.spots[0]
-
-
 def read_filters(terms: Terms) -> None:
     """Every condition becomes a term of the kind `filter`, where it stood."""
     for term in terms.each("link:of"):
-        leaving = terms.after(term).is_("state", "hazard", "name") and not terms.after(terms.after(term)).is_(*_THINGS)
+        leaving = terms.after(term).is_("state", "hazard", "name", "layer") and not terms.after(terms.after(term)).is_(*_THINGS)
         if term.text.lower() == "out of" and term is not terms[0] and leaving:
             term.kind, term.value = "not", "outside"
     for term in terms.each("road_class"):
         if term.text.lower() in _ADJECTIVES and not terms.first("subject:roads", "subject:bridges"):
             raise misplaced(term)
     _read_hazard_nouns(terms)
+    for term in terms.each("layer", "direction"):
+        if term.is_("direction") and (noun := terms.after(term)).is_("quadrant", "subject:area"):
+            terms.remove(noun)
+        term.filter = Filter("layer" if term.is_("layer") else "quadrant", (term.value,))
+        term.kind = "filter"
     for term in terms.each("name", "outside_zones"):
         _read_name(terms, term)
     for term in terms.each(*_FACETS):
@@ -99,7 +93,7 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
         old = filters.setdefault(key, new)
         if old == new:
             continue
-        if new.span or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or")):
+        if new.span or new.facet == "layer" or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or")):
             raise Refusal(f"'{term.text}' makes two questions of this one. Ask for one figure at a time.")
         filters[key] = replace(old, values=tuple(dict.fromkeys((*old.values, *new.values))))
     return tuple(filters.values())
@@ -107,10 +101,13 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
 
 def _read_hazard_nouns(terms: Terms) -> None:
     """In 'cut off by the flood' the flood is the cause; in 'people in the flood' it is the condition."""
-    stated = terms.first("state", "access", "passage") or with_facet(terms, "minutes")
+    graded = with_facet(terms, "grade") or terms.first("group:grade")
+    stated = terms.first("state", "access", "passage") or with_facet(terms, "minutes") or graded
     for term in terms.each("hazard"):
         lead = terms.before(term, "link:of")
         located = lead.is_("link:in", "link:within") and (term.value == "water" or not terms.before(lead).is_("access"))
+        # 'Destroyed in the flood' says when.
+        located &= not (graded and lead.text.lower() == "in" and term.value != "water")
         compound = terms.after(term).is_("subject") and not lead.is_("link:by")
         # 'Access to water' and 'water facilities' are about supply.
         supply = term.value == "water" and terms.after(term).is_("subject:facilities", "subject:buildings", "kind")
@@ -149,7 +146,7 @@ def _read_name(terms: Terms, term: Term) -> None:
     else:
         raise Refusal(
             f"'{name.label}' is a point in the {name.spots[0].role} layer, not a zone, so nothing can be counted in "
-            "it. Ask whether it is flooded or cut off, or give its outline with --layer zones=PATH."
+            "it. Ask whether it is affected or cut off, what is within 1 km of it, or give its outline with --layer zones=PATH."
         )
 
 
@@ -170,11 +167,11 @@ def _negate(terms: Terms, negation: Term) -> None:
         if opposite is None or terms.after(target).is_("link:or"):
             raise misplaced(negation)
         target.filter = Filter(facet, tuple(opposite.split()))
-    elif facet == "depth":
+    elif facet in ("depth", "intensity", "grade", "years"):
         raise misplaced(negation)
     else:
         while target.filter and target.filter.facet == facet:
-            target.filter = replace(target.filter, negated=True)
+            target.filter = replace(target.filter, negated=facet != "near" or not target.filter.negated)
             target = terms.after(target, "link:and", "link:or", "link:in")
     terms.remove(negation)
 

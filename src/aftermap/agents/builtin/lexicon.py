@@ -1,4 +1,4 @@
-"""The phrases that the planner knows, read from lexicon.toml."""
+"""The phrases that the planner knows, read from the files in words/."""
 
 import re
 import tomllib
@@ -15,6 +15,8 @@ class Lexicon:
     words: frozenset[str]
     # Why a topic is refused.
     reasons: Mapping[str, str]
+    # The beginnings of the words that name each hazard.
+    cues: Mapping[str, tuple[str, ...]]
     # The words that a typo may be mended into, and real words that lie one edit from them.
     mendable: tuple[str, ...]
     look_alikes: frozenset[str]
@@ -22,18 +24,28 @@ class Lexicon:
 
 @cache
 def lexicon() -> Lexicon:
-    document = tomllib.loads(Path(__file__).with_name("lexicon.toml").read_text(encoding="utf-8"))
     phrases: dict[tuple[str, ...], tuple[str, str]] = {}
-    for kind, values in document["terms"].items():
+    reasons: dict[str, str] = {}
+    cues: dict[str, tuple[str, ...]] = {}
+    typos: dict[str, list[str]] = {"mendable": [], "look_alikes": []}
+    for path in sorted(Path(__file__).with_name("words").glob("*.toml")):
+        document = tomllib.loads(path.read_text(encoding="utf-8"))
+        for phrase, meaning in _meanings(document["terms"]):
+            if phrases.setdefault(tuple(phrase.split()), meaning) != meaning:
+                raise ValueError(f"{path.name} gives '{phrase}' a second meaning")
+        reasons |= document.get("reasons", {})
+        cues |= {hazard: tuple(stems.split()) for hazard, stems in document.get("cues", {}).items()}
+        for key, listed in document.get("typos", {}).items():
+            typos[key] += listed.split()
+    words = frozenset(word for phrase in phrases for word in phrase)
+    return Lexicon(phrases, words, reasons, cues, tuple(typos["mendable"]), frozenset(typos["look_alikes"]))
+
+
+def _meanings(terms: Mapping[str, Mapping[str, str]]) -> Iterator[tuple[str, tuple[str, str]]]:
+    for kind, values in terms.items():
         for value, listed in values.items():
             for pattern in listed.split(","):
-                for phrase in _spelt_out(pattern):
-                    if phrases.setdefault(tuple(phrase.split()), (kind, value)) != (kind, value):
-                        raise ValueError(f"lexicon.toml gives '{phrase}' two meanings")
-    typos = document["typos"]
-    words = frozenset(word for phrase in phrases for word in phrase)
-    mendable, look_alikes = tuple(typos["mendable"].split()), frozenset(typos["look_alikes"].split())
-    return Lexicon(phrases, words, document["reasons"], mendable, look_alikes)
+                yield from ((phrase, (kind, value)) for phrase in _spelt_out(pattern))
 
 
 def _spelt_out(pattern: str) -> Iterator[str]:

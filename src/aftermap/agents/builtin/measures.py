@@ -38,7 +38,7 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
     terms.take("filter", "ask:what", "ask:share", "ask:amount", "ask:count")
     query = replace(query, filters=filters, part=part, unit=None if unit == "%" else unit, threshold=threshold)
     query = _read_column(terms, query)
-    if query.group in ("band", "class"):
+    if query.group in ("band", "class", "year"):
         query = _by_default_affected(query)
 
     if query.subject == "patches":
@@ -99,7 +99,7 @@ def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tu
         part = [owner]
     part = part or impacts or ([] if grouped else conditions)
     if not part:
-        raise Refusal("Say which share is meant, as in 'What share of the people are flooded?'")
+        raise Refusal("Say which share is meant, as in 'What share of the people are affected?'")
     return combined(terms, [term for term in conditions if term not in part]), combined(terms, part)
 
 
@@ -181,8 +181,8 @@ def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, T
 
 
 def _by_default_affected(query: Query) -> Query:
-    """'The worst district' is the worst flooded."""
-    return query if query.find(*IMPACT_FACETS) else replace(query, filters=(*query.filters, _AFFECTED))
+    """'The worst district' is the worst affected."""
+    return query if query.find(*IMPACT_FACETS) or query.group == "grade" else replace(query, filters=(*query.filters, _AFFECTED))
 
 
 def _top(terms: Terms) -> int | None:
@@ -299,7 +299,7 @@ def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
 
 def _check_units(query: Query) -> None:
     subject = SUBJECTS[query.subject]
-    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time"}.get(query.column or "", subject.dimension)
+    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time", "footprint": "area"}.get(query.column or "", subject.dimension)
     if query.unit and (dimension(query.unit) != own or query.part):
         raise Refusal(f"That figure of {subject.noun} cannot be given in {query.unit}.")
     if query.threshold and query.threshold != _NONE:

@@ -30,6 +30,8 @@ class Name:
     facility_kind: str | None = None
     place_kind: str | None = None
     flood_class: str | None = None
+    # A layer of polygons, such as a park.
+    layer: str | None = None
     # The event itself, or its assessed area.
     whole: bool = False
 
@@ -61,7 +63,10 @@ def levels_of(event: Event, role: str, column: str) -> list[str]:
 
 def flood_classes(event: Event) -> tuple[str, ...]:
     """The classes of the flood's own legend, if it has several. Depth bands take their place."""
-    layer = event.find("flood")
+    try:
+        layer = event.find("flood")
+    except InputError:
+        return ()
     if layer is None or event.has("flood_depth"):
         return ()
     classes = list(layer.legend.values()) if isinstance(layer, Raster) else levels_of(event, "flood", "class")
@@ -94,12 +99,26 @@ def names_of(event: Event) -> Names:
     for label in flood_classes(event):
         for name in names.entries(label, plural=True):
             name.flood_class = label
+    for text, layer in _outlines(event):
+        for name in names.entries(text):
+            name.layer = layer
     areas = levels_of(event, "area", "name")
     for text in (event.name, *re.findall(r"[^\W\d_]{3,}|\d{4}", event.name), *(areas if len(areas) == 1 else ())):
         for form in (text, f"{text} river", f"river {text}"):
             for name in names.entries(form):
                 name.whole = True
     return names
+
+
+def _outlines(event: Event) -> Iterator[tuple[str, str]]:
+    """Polygon layers go by the name of their file, and by that of their only feature."""
+    for layer in event.layers:
+        if isinstance(layer, Features) and layer.role in (None, "zones", "area") and layer.card().geometry == "polygon":
+            if layer.role is None or (len(layer) == 1 and layer.role == "zones") or " " in layer.name.replace("_", " "):
+                yield layer.name, layer.name
+                yield f"national {layer.name}", layer.name
+            if layer.role is None and len(layer) == 1:
+                yield from ((text, layer.name) for text in layer.texts("name") if text)
 
 
 def _spots(event: Event, role: str) -> Iterator[tuple[str, Spot]]:

@@ -1,36 +1,48 @@
-"""Terms to a query: what the question is about, and how it is grouped."""
+"""A question to a query, a trip or a task: the order in which its terms are read."""
 
 from dataclasses import replace
 
-from aftermap.agents.builtin.filters import absorb_name_nouns, read_filters, with_facet
-from aftermap.agents.builtin.measures import read_measure
-from aftermap.agents.builtin.names import flood_classes, levels_of, names_of
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Trip
+from aftermap.agents.builtin.dates import read_dates
+from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.filters import absorb_name_nouns
+from aftermap.agents.builtin.focusing import read_hazard
+from aftermap.agents.builtin.intensities import read_bare_intensities, read_intensities
+from aftermap.agents.builtin.names import names_of
+from aftermap.agents.builtin.query import Query, Refusal, Task, Trip
+from aftermap.agents.builtin.querying import read_query, read_time
 from aftermap.agents.builtin.scanning import scan
-from aftermap.agents.builtin.spans import dimension, read_spans
-from aftermap.agents.builtin.terms import Term, Terms, misplaced
+from aftermap.agents.builtin.spans import read_spans
+from aftermap.agents.builtin.terms import Terms
+from aftermap.agents.builtin.topics import TOPICS
 from aftermap.agents.builtin.trips import is_trip, read_spot_question, read_trip
-from aftermap.layers.event import Event
-
-_GROUND = ("subject:area", "subject:areas", "subject:zone")
-_ZONES = ("subject:zone", "subject:zones", "subject:areas", "subject:area", "subject:places")
-_THINGS = tuple(f"subject:{s}" for s in ("people", "buildings", "houses", "facilities", "roads", "bridges", "patches"))
-_SINGULARS = ("building", "house", "home", "street", "bridge", "village", "town", "place", "settlement")
-_IMPLIED = {"kind": "facilities", "road_class": "roads", "road_name": "roads"}
 
 
-def parse(question: str, event: Event) -> Query | Trip:
+def parse(question: str, draft: Draft) -> Query | Trip | Task:
     """Raises Refusal unless every word has found its place."""
-    terms, notes = scan(question, names_of(event))
+    event = draft.event
+    terms, draft.notes = scan(question, names_of(event))
+    spoken = Terms(terms)
+    terms[:] = [term for term in terms if term.kind != "empty"]
     yes_no = _read_opening(terms)
-    read_spans(terms)
+    read_dates(terms, event)
+    read_intensities(terms)
+    # Words that were dropped on the way may still name the hazard.
+    draft.focus(read_hazard(terms, event, [term.cue for term in spoken if term not in terms]))
+    read_spans(terms, event)
+    read_bare_intensities(terms)
     absorb_name_nouns(terms)
-    query: Query | Trip
+    for topic in TOPICS:
+        if task := topic(terms, draft):
+            if yes_no and not task.yes_no:
+                raise Refusal("I cannot give a yes or no to that. Ask how much, how many or which.")
+            terms.require_all_taken()
+            return task
     if is_trip(terms):
-        query = read_trip(terms, event, yes_no)
-    else:
-        query = read_spot_question(terms, yes_no) or _read_query(terms, event, yes_no)
-    return replace(query, notes=(*query.notes, *notes))
+        read_time(terms, draft)
+        return replace(read_trip(terms, event, yes_no), hazard=draft.hazard)
+    if spot := read_spot_question(terms, yes_no):
+        return replace(spot, hazard=draft.hazard)
+    return read_query(terms, draft, yes_no=yes_no)
 
 
 def _read_opening(terms: Terms) -> bool:
@@ -64,197 +76,3 @@ def _read_opening(terms: Terms) -> bool:
     return not terms.first("ask:list")
 
 
-def _read_query(terms: Terms, event: Event, yes_no: bool) -> Query:
-    notes: list[str] = []
-    destinations = _read_destinations(terms)
-    for term in terms.each("anyone"):
-        terms.insert(terms.index(term), Term("quantifier", "any", term.text))
-        term.kind = "subject"
-    if terms.first("subject:bridges"):
-        terms.take("over", "op:>")
-    read_filters(terms)
-    group, of_groups = _read_group(terms, event, notes)
-    subject = _read_subject(terms, event, notes, grouped=group is not None)
-    if group == "road_class" and subject == "area" and not any(term.is_("subject:area") for term in terms):
-        subject = "roads"
-    if group == "kind" and subject in ("roads", "area", "people"):
-        group = "road_class" if subject == "roads" else "class" if flood_classes(event) else group
-    if subject == "facilities" and not destinations and with_facet(terms, "access", "minutes"):
-        raise Refusal("Say from where or to where, as in 'How many people are cut off from a hospital?'")
-    for whole in terms.take("whole"):
-        if terms.before(whole).is_("link:to", "link:from", "access:connected"):
-            raise misplaced(whole)
-        notes.append(f"'{whole.text}' is read as the whole assessed area")
-    if subject == "people" and with_facet(terms, "state") and with_facet(terms, "access", "minutes"):
-        notes.append("whether they are flooded is judged at the points where their trips start")
-    query = Query(measure="amount", subject=subject, group=group, destinations=destinations or (), notes=tuple(notes))
-    query = read_measure(terms, query, yes_no=yes_no, of_groups=of_groups)
-    if query.travels or query.find("passage"):
-        terms.take("route:drive", "nearest")
-    terms.require_all_taken()
-    return query
-
-
-def _read_destinations(terms: Terms) -> tuple[str, ...] | None:
-    """The kinds in 'cut off from a hospital or clinic'."""
-    cues = [*terms.each("access", "ask:time", "ask:long"), *with_facet(terms, "minutes")]
-    if not cues:
-        return None
-    kinds, start = [], min(terms.index(cue) for cue in cues)
-    for term in terms.each("kind", "subject:facilities"):
-        lead = terms.before(term, "nearest", "quantifier", "passage:open", "route:drive")
-        chained = lead.is_("link:or") and terms.before(lead).taken
-        if terms.index(term) > start and (chained or lead.is_("link:from", "link:to", "link:of", "access", "filter")):
-            term.taken = True
-            kinds += [term.value] if term.kind == "kind" else []
-            if (adjective := terms.before(term)).is_("passage:open"):
-                terms.remove(adjective)
-            if chained:
-                terms.remove(lead)
-    for term in terms.each("subject:roads"):
-        if terms.before(term).is_("link:by", "link:in") and terms.first(*_THINGS, "subject:places") is not term:
-            terms.remove(term)
-    return tuple(dict.fromkeys(kinds))
-
-
-def _read_group(terms: Terms, event: Event, notes: list[str]) -> tuple[str | None, bool]:
-    """The grouping, and whether the question asks for the groups themselves, as 'which districts' does."""
-    found: dict[str, bool] = {}
-    for term in terms.each("group", "deep", *_ZONES):
-        lead = terms.before(term)
-        if term.is_("group:kind") and any(
-            side.filter and side.filter.facet == "class" for side in (lead, terms.after(term))
-        ):
-            term.taken = True
-            continue
-        marked = lead.is_("by", "link:by") or terms.after(term).is_("by") or (lead.text.lower() == "every")
-        marked |= term.text.lower().startswith("by ")
-        marked |= lead.is_("link:and") and bool(found)
-        ranked_by = lead.is_("link:by") and bool(terms.first("rank")) and term.is_("subject:area")
-        if ranked_by or (term.is_("subject:area") and terms.after(term).is_("by") and not lead.is_("by", "link:by")):
-            continue
-        if term.is_("subject:places") and not (event.has("zones") and _measures_another(terms, term)):
-            continue
-        if not marked and not _asks_for_groups(terms, term):
-            continue
-        if term.is_("subject:places"):
-            notes.append(f"'{term.text}' is read as zone")
-        term.taken = True
-        key = term.value if term.kind == "group" else "band" if term.kind == "deep" else "zone"
-        found[key] = found.get(key, False) or not marked
-    if len(found) > 1:
-        raise Refusal("I can group by one thing at a time.")
-    for term in terms.each("by"):
-        if (
-            not found
-            or (
-                term.text.lower() in ("per", "each")
-                and terms.after(term).is_("unit", "subject")
-                and not terms.after(term).taken
-            )
-        ) and (len(with_facet(terms, "zone", "kind")) < 2 or term.text.lower() == "per"):
-            raise misplaced(term)
-        term.taken = True
-    return next(iter(found.items()), (None, False))
-
-
-def _measures_another(terms: Terms, term: Term) -> bool:
-    others = terms.first(*_THINGS, "unit", "rank") or with_facet(terms, *_IMPLIED)
-    ground = any(
-        not terms.before(each, "filter").is_("link:in", "link:within", "link:of") for each in terms.each("subject:area")
-    )
-    return bool(others or ground or terms.before(term).is_("by", "link:by"))
-
-
-def _asks_for_groups(terms: Terms, term: Term) -> bool:
-    lead = terms.before(term)
-    if term.kind != "subject":
-        return bool(terms.first("rank", "ask:which", "ask:what")) and terms.before(term, "filter").is_("ask", "number")
-    opening = terms.before(term, "filter", "number", "rank", "link:of", "verb", "quantifier")
-    if term.is_("subject:area"):
-        return opening.is_("ask:which") and not terms.before(term, "filter").is_("rank:largest", "rank:smallest")
-    qualified = lead.filter is not None and lead.filter.facet in IMPACT_FACETS and not terms.before(lead).is_("rank")
-    if term.is_(*_GROUND) and (qualified or not terms.first("rank")) and not opening.is_("ask", "edge"):
-        return False
-    if term.is_("subject:areas") and opening.is_("ask:count", "edge") and not terms.first("rank"):
-        return False
-    if (
-        term.is_("subject:zone")
-        and not term.text.lower().endswith("s")
-        and opening.is_("ask:size", "ask:share", "ask:amount")
-    ):
-        return False
-    if terms.first(*_THINGS) or with_facet(terms, *_IMPLIED):
-        within = terms.before(term, "filter", "quantifier").is_("link:in", "link:of", "link:within")
-        if qualified or (
-            within and not terms.first("rank") and not terms.before(term, "link:of", "link:in").is_("ask")
-        ):
-            raise Refusal(f"I cannot tell which '{term.text}' is meant. Name a zone, or ask for the figure by zone.")
-    return True
-
-
-def _read_subject(terms: Terms, event: Event, notes: list[str], *, grouped: bool) -> str:
-    if terms.first("column:capacity") and with_facet(terms, "kind"):
-        # In 'how many people can the shelters hold', people are the unit.
-        terms[:] = [term for term in terms if not term.is_("subject:people")]
-    for term in terms.each("subject:buildings"):
-        if (lead := terms.before(term)).filter and lead.filter.facet == "kind":
-            terms.remove(term)
-    named = [term for term in terms.take("subject") if not term.is_(*_GROUND)]
-    subjects = {{"houses": "buildings"}.get(term.value, term.value): term for term in named}
-    subjects |= {_IMPLIED[term.filter.facet]: term for term in with_facet(terms, *_IMPLIED) if term.filter}
-    if len(subjects) > 1:
-        first, second, *_ = sorted(subjects.values(), key=terms.index)
-        raise Refusal(f"I cannot measure '{first.text}' and '{second.text}' in one question. Ask about one of them.")
-    ground = [term for term in terms if term.is_(*_GROUND) and not (grouped and not term.is_("subject:area"))]
-    if not subjects:
-        return _subject_of_ground(terms, ground, grouped)
-    subject, noun = next(iter(subjects.items()))
-    for term in ground if subject != "patches" else ():
-        placed = terms.before(term, "filter", "quantifier", "link:of").is_("link:in", "link:within", "link:from")
-        qualifier = terms.before(term).filter
-        whose = bool(qualifier and qualifier.facet not in _IMPLIED) and (
-            terms.index(term) > terms.index(noun) or terms.after(term, "verb") is noun
-        )
-        if not (placed or whose or terms.before(term).is_("ask:which")) or terms.before(term, "filter").is_("link:and"):
-            raise Refusal(f"I cannot measure '{term.text}' and '{noun.text}' in one question. Ask about one of them.")
-    if noun.text.lower() in _SINGULARS and not terms.first("quantifier", "ask:count", "ask:which", "ask:what", "unit"):
-        raise Refusal(f"I cannot tell which {noun.text} is meant. Name it, or ask about all of them.")
-    if noun.is_("subject:houses"):
-        notes.append(f"'{noun.text}' is read as buildings of any use")
-    if subject == "places":
-        _read_place_kinds(terms, named, event, notes)
-    return subject
-
-
-def _subject_of_ground(terms: Terms, ground: list[Term], grouped: bool) -> str:
-    measured = any(dimension(term.value) == "area" for term in terms.each("unit"))
-    if with_facet(terms, "passage"):
-        return "roads"
-    if with_facet(terms, "access", "minutes") and not measured and not any(t.is_("subject:area") for t in ground):
-        return "people"
-    if terms.first("ask:time") or terms.take("ask:who"):
-        return "people"
-    if not grouped and ground and terms.first("rank:largest", "rank:smallest") and len(with_facet(terms, "zone")) < 2:
-        return "patches"
-    counting = terms.first("ask:count") and not measured and not terms.first("unit:%")
-    if counting and any(term.is_("subject:areas") for term in ground):
-        return "patches"
-    if counting and not ground and not grouped:
-        if terms.after(next(terms.each("ask:count"))).is_("verb"):
-            return "people"
-        raise Refusal("Say what to count: people, buildings, facilities, places or roads.")
-    if not (ground or grouped or measured or terms.first("filter")):
-        raise Refusal("Say what to measure: area, people, buildings, facilities, places or roads.")
-    return "area"
-
-
-def _read_place_kinds(terms: Terms, named: list[Term], event: Event, notes: list[str]) -> None:
-    """In everyday speech every settlement is a village; the rarer words are meant as kinds."""
-    kinds = levels_of(event, "places", "kind")
-    for term in named:
-        kind = term.name.place_kind if term.name else None
-        if kind and (kind != "village" or len(named) > 1):
-            terms.insert(terms.index(term), Term("filter", "", term.text, filter=Filter("place_kind", (kind,))))
-        elif len(kinds) > 1 and term.text.lower().startswith(("village", "town", "hamlet")):
-            notes.append(f"'{term.text}' is read as places of every kind")

@@ -4,13 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from aftermap.agents.builtin.hazards import FLOOD, Hazard
+
 Measure: TypeAlias = Literal[
     "amount", "share", "any", "all", "exceeds", "list", "mean", "max", "min", "rank", "groups", "group_count",
     "group_share", "group_any", "difference", "gap", "greater",
 ]  # fmt: skip
 Wanted: TypeAlias = Literal["km", "minutes", "reachable", "cut_off", "destination", "extra_km", "extra_minutes"]
 # The filters that say what the disaster did, rather than which things are meant.
-IMPACT_FACETS = ("state", "depth", "class", "access", "minutes", "passage")
+IMPACT_FACETS = ("state", "depth", "class", "access", "minutes", "passage", "intensity", "years", "grade")
 
 
 class Refusal(Exception):
@@ -40,6 +42,8 @@ class Filter:
     values: tuple[str, ...] = ()
     span: Span | None = None
     negated: bool = False
+    # What a distance is measured from, if that is one feature or position.
+    spot: "Spot | None" = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ class Query:
     # Kinds of facility to be reached; none for the default.
     destinations: tuple[str, ...] = ()
     before: bool = False
+    hazard: Hazard = FLOOD
     # Interpretations that the reading must own up to.
     notes: tuple[str, ...] = ()
 
@@ -102,4 +107,17 @@ class Trip:
     preference: str = "fastest"
     before: bool = False
     unit: str | None = None
+    hazard: Hazard = FLOOD
     notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    """A question of one of the topics, whose steps are already in the draft."""
+
+    reading: str
+    # `{field}` stands for a field of the answer. A sentence is left out if one of its fields is missing.
+    sentences: tuple[str, ...] = ("{value}.",)
+    # The question within it that says who or what is meant.
+    about: Query | None = None
+    yes_no: bool = False

@@ -1,18 +1,22 @@
 """A query as one plain sentence that shows every condition."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Span, Trip
+from aftermap.agents.builtin.dates import Period
+from aftermap.agents.builtin.hazards import Hazard
+from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Span, Task, Trip
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.core.text import listing
 from aftermap.spatial.zones import OUTSIDE
 
 _SIGNS = {">": "more than", ">=": "at least", "<": "less than", "<=": "at most"}
 _STATES = {
-    "affected": "flooded",
-    "unaffected": "observed to be dry",
+    "affected": "{0.affected}",
+    "unaffected": "observed to be {0.unaffected}",
     "unobserved": "not observed",
     "observed": "observed",
     "closed": "closed to traffic",
@@ -22,21 +26,27 @@ _STATES = {
 _ACCESS = {
     ("cut_off",): "newly cut off by road from {}",
     ("connected",): "still able to reach {} by road",
-    ("never_connected",): "without a road to {} even before the flood",
+    ("never_connected",): "without a road to {} even before the event",
     ("cut_off", "never_connected"): "unable to reach {} by road now (cut off, or never connected)",
-    ("connected", "cut_off"): "able to reach {} by road before the flood",
+    ("connected", "cut_off"): "able to reach {} by road before the event",
 }
 _KINDS = {"health": "health facility", "doctors": "doctor's practice", "police": "police station"}
 _STATISTICS = {"mean": "average", "max": "greatest", "min": "smallest"}
 
 
-def reading_of(query: Query | Trip) -> str:
-    sentence = _trip(query) if isinstance(query, Trip) else _query(query)
-    notes = f" ({'; '.join(dict.fromkeys(query.notes))})" if query.notes else ""
-    return f"{sentence[0].upper()}{sentence[1:]}{f', in {query.unit}' if query.unit else ''}{notes}."
+def reading_of(query: Query | Trip | Task, draft: Draft) -> str:
+    notes = draft.notes
+    if isinstance(query, Task):
+        sentence = query.reading
+    else:
+        sentence = (_trip(query) if isinstance(query, Trip) else _query(query)) + f", in {query.unit}" * bool(query.unit)
+        notes = [*query.notes, *notes]
+    when = f", as mapped {draft.period}" if draft.period else ""
+    aside = f" ({'; '.join(dict.fromkeys(notes))})" if notes else ""
+    return f"{sentence[0].upper()}{sentence[1:]}{when}{aside}."
 
 
-def _span(span: Span) -> str:
+def span_words(span: Span) -> str:
     return " and ".join(f"{_SIGNS[op]} {end:,.10g} {span.unit or ''}".rstrip() for op, end in span.tests())
 
 
@@ -48,12 +58,33 @@ def _destination(query: Query | Trip) -> str:
     return _kinds(query.destinations) if query.destinations else "health facility (or other default destination)"
 
 
+def origin_words(near: Filter, hazard: Hazard) -> str:
+    sort, *_, which = near.values * 2
+    if near.spot:
+        return near.spot.label
+    if sort == "hazard":
+        return f"the {hazard.noun}, counted from its edge"
+    return {"kind": f"a {_kinds([which])}", "roads": "a road", "facilities": "a facility"}.get(sort, f"the {sort} {which}".replace("the layer", "the outline"))
+
+
 def _condition(each: Filter, query: Query) -> str:
     no, either = "not " if each.negated else "", listing(each.values, joiner="or", limit=80)
     if each.span and each.facet == "minutes":
-        return f"{no}{_span(each.span)} by road from a {_destination(query)}{' before the flood' * query.before}"
+        return f"{no}{span_words(each.span)} by road from a {_destination(query)}{' before the event' * query.before}"
+    if each.span and each.facet == "near":
+        return f"{'more than' if each.negated else 'within'} {each.span.high:,.10g} m {'from' if each.negated else 'of'} {origin_words(each, query.hazard)} in a straight line"
+    if each.span and each.facet == "years":
+        ends = (f"{end:.0f}" if math.isfinite(end) else None for end in (each.span.low, each.span.high))
+        return f"{query.hazard.affected} {Period(*ends)}"
+    if each.span and each.facet == "intensity":
+        exact = each.span.low == each.span.high
+        return f"at an intensity of {f'MMI {each.span.low:g}' if exact else span_words(each.span)}"
+    if each.facet == "grade":
+        return f"graded {either}" if each.values else "without a grade"
+    if each.facet in ("layer", "quadrant"):
+        return f"{no}in the {'outline' if each.facet == 'layer' else 'quadrant'} {either}"
     if each.span:
-        return f"flooded {_span(each.span)} deep" if each.facet == "depth" else f"{_span(each.span)} in size"
+        return f"flooded {span_words(each.span)} deep" if each.facet == "depth" else f"{span_words(each.span)} in size"
     if each.facet == "access":
         return _ACCESS.get(tuple(sorted(each.values)), either.replace("_", " ") + " ({})").format(
             f"a {_destination(query)}"
@@ -61,21 +92,21 @@ def _condition(each: Filter, query: Query) -> str:
     if each.facet == "state" and query.subject == "bridges":
         return _STATES["unverified"]
     if each.facet in ("state", "passage"):
-        return " or ".join(_STATES[value] for value in each.values)
+        return " or ".join(_STATES[value].format(query.hazard) for value in each.values)
     if each.facet == "zone":
         return f"{no}{either}" if each.values == (OUTSIDE,) else f"{no}in the zone {either}"
-    label = {"class": "in the flood class", "road_class": "of the class", "road_name": "named"}.get(each.facet)
+    label = {"class": "in the class", "road_class": "of the class", "road_name": "named"}.get(each.facet)
     return f"{no}{label} {either}" if label else f"{no}of the kind {_kinds(each.values)}"
 
 
 def _conditions(filters: Iterable[Filter], query: Query) -> str:
     filters = list(filters)
-    if any(each.facet in ("depth", "class") for each in filters):
+    if any(each.facet in ("depth", "class", "intensity", "years") for each in filters):
         filters = [each for each in filters if each != Filter("state", ("affected",))]
     return " and ".join(_condition(each, query) for each in filters)
 
 
-def _things(query: Query) -> str:
+def things_of(query: Query) -> str:
     noun, filters = SUBJECTS[query.subject].noun, list(query.filters)
     if kind := next((each for each in filters if each.facet == "kind" and not each.negated), None):
         noun = listing(re.sub(r"y$", "ie", _kinds([value])).removesuffix("s") + "s" for value in kind.values)
@@ -86,18 +117,18 @@ def _things(query: Query) -> str:
 
 
 def _figure(query: Query) -> str:
-    things = _things(query)
+    things = things_of(query)
     if query.part:
         return f"share, of the {things}, that is {_conditions(query.part, query)}"
     if query.column in ("minutes", "minutes_before"):
-        when = " before the flood" if query.column == "minutes_before" else ""
+        when = " before the event" if query.column == "minutes_before" else ""
         return f"travel time{when} to the nearest {_destination(query)} of the {things}, where there is a route"
-    own = {"area_km2": "area"}.get(query.column or "", query.column) or SUBJECTS[query.subject].dimension or "number"
+    own = {"area_km2": "area", "footprint": "footprint area"}.get(query.column or "", query.column) or SUBJECTS[query.subject].dimension or "number"
     return f"{own} of {things}"
 
 
 def _query(query: Query) -> str:
-    figure, things = _figure(query), _things(query)
+    figure, things = _figure(query), things_of(query)
     group = GROUPINGS[query.group or "zone"]
     if query.spot:
         return f"whether {query.spot.label}, in the {query.spot.role} layer, is {_conditions(query.filters, query)}"
@@ -106,10 +137,10 @@ def _query(query: Query) -> str:
             return f"whether there {'is' if query.subject == 'area' else 'are'} any {things}"
         case "all":
             impacts = [each for each in query.filters if each.facet in IMPACT_FACETS]
-            every = _things(replace(query, filters=tuple(each for each in query.filters if each not in impacts)))
+            every = things_of(replace(query, filters=tuple(each for each in query.filters if each not in impacts)))
             return f"whether all the {every} {'is' if query.subject == 'area' else 'are'} {_conditions(impacts, query)}"
         case "exceeds" if query.threshold:
-            return f"whether the {figure} is {_span(query.threshold)}"
+            return f"whether the {figure} is {span_words(query.threshold)}"
         case "list":
             return f"the names of the {things}"
         case "rank" if query.subject == "patches":
@@ -125,7 +156,7 @@ def _query(query: Query) -> str:
             return f"the {which} with the {'lowest' if query.lowest else 'highest'} {figure}"
         case "groups" | "group_count" | "group_share" | "group_any":
             opening = {"groups": "the", "group_count": "the number of", "group_share": "the share of"}
-            test = "zero" if query.threshold and query.threshold.high == 0 else _span(query.threshold or Span(low=0))
+            test = "zero" if query.threshold and query.threshold.high == 0 else span_words(query.threshold or Span(low=0))
             return f"{opening.get(query.measure, 'whether there are any')} {group.plural} where the {figure} is {test}"
         case "gap" | "difference" | "greater" if zones := query.find("zone"):
             (first, second), more = zones.values, "lower" if query.lowest else "higher"
@@ -139,13 +170,13 @@ def _query(query: Query) -> str:
 
 def _trip(trip: Trip) -> str:
     end = trip.end.label if trip.end else f"the nearest {_destination(trip)} that can be reached"
-    way = f"by road from {trip.start.label} to {end}, {'before the flood' if trip.before else 'now'}"
+    way = f"by road from {trip.start.label} to {end}, {'before the event' if trip.before else 'now'}"
     return {
         "km": f"the length of the {trip.preference} route {way}",
         "minutes": f"the driving time of the {trip.preference} route {way}",
-        "extra_km": f"the length that the flood adds to the {trip.preference} route {way}",
-        "extra_minutes": f"the time that the flood adds to the {trip.preference} route {way}",
+        "extra_km": f"the length that the {trip.hazard.noun} adds to the {trip.preference} route {way}",
+        "extra_minutes": f"the time that the {trip.hazard.noun} adds to the {trip.preference} route {way}",
         "reachable": f"whether there is a route {way}",
-        "cut_off": f"whether there was a route before the flood, but is none {way}",
+        "cut_off": f"whether there was a route before the {trip.hazard.noun}, but is none {way}",
         "destination": f"the end of the {trip.preference} route {way}",
     }[trip.wanted]

@@ -1,6 +1,7 @@
 """Words to terms. Every word must be a known phrase, a name from the layers or a number."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,10 +13,11 @@ from aftermap.agents.builtin.tokens import Token, number_at, tokenise
 from aftermap.core.text import listing
 
 _MOST_WORDS, _LONGEST_PHRASE, _SHORTEST_TYPO = 80, 12, 5
+_OF_HAZARDS = ("state", "hazard", "empty", "when", "deep", "group", "ask", "op", "tail", "subject:patches", "variable:mmi", "variable:no2", "variable:dnbr")
 
 
 def scan(question: str, names: Names) -> tuple[Terms, list[str]]:
-    """The terms, without the empty ones, and a note for each typo that was mended."""
+    """The terms, and a note for each typo that was mended."""
     tokens = tokenise(question[:5000])
     if len(tokens) > _MOST_WORDS or len(question) > 5000:
         raise Refusal(f"The question is longer than {_MOST_WORDS} words. Ask one short question.")
@@ -26,7 +28,8 @@ def scan(question: str, names: Names) -> tuple[Terms, list[str]]:
     while start < len(mended):
         term, length = _term_at(mended, start, names)
         term.text = " ".join(token.written for token in tokens[start : start + length])
-        if term.is_("unit") and terms and terms[-1].text.lower() in ("a", "an"):
+        term.cue = _cue(term, mended[start : start + length])
+        if term.is_("unit", "calendar") and terms and terms[-1].text.lower() in ("a", "an"):
             terms.append(Term("number", "article", mended[start - 1].written, number=1))
         terms.append(term)
         start += length
@@ -34,12 +37,21 @@ def scan(question: str, names: Names) -> tuple[Terms, list[str]]:
         raise Refusal(f"I cannot answer about '{refused.text}': {lexicon().reasons[refused.value]}.")
     if unknown := [term.text for term in terms.each("unknown")]:
         raise Refusal(_unknown(unknown, names))
-    return Terms(term for term in terms if term.kind != "empty"), notes
+    return terms, notes
+
+
+def _cue(term: Term, tokens: list[Token]) -> str | None:
+    if not term.is_(*_OF_HAZARDS):
+        return None
+    cues = lexicon().cues.items()
+    return next((hazard for hazard, stems in cues if any(token.word.startswith(stems) for token in tokens)), None)
 
 
 def _term_at(tokens: list[Token], start: int, names: Names) -> tuple[Term, int]:
     if tokens[start].position:
         return Term("position", tokens[start].word, ""), 1
+    if re.fullmatch(r"\d{4}-[\d-]+", tokens[start].word) and (tokens[start].word,) not in names:
+        return Term("date", tokens[start].word, ""), 1
     words = [token.word for token in tokens]
     phrases = lexicon().phrases
     stretches = [tuple(words[start:end]) for end in range(min(len(words), start + _LONGEST_PHRASE), start, -1)]
@@ -77,7 +89,7 @@ def _name_wins(name: Name, tokens: list[Token], start: int, meaning: tuple[str, 
     token, previous = tokens[start], tokens[start - 1].word if start else ""
     if meaning is None:
         return bool(name.zones or name.whole) and previous in ("in", "zone", "district", "ward", "the", "of", "for")
-    if meaning[0] == "refused" and (name.facility_kind or name.zones):
+    if meaning[0] == "refused" and (name.facility_kind or name.zones or name.layer):
         return True
     if not (name.zones or any(spot.role == "places" for spot in name.spots)):
         return token.quoted and bool(name.spots)
@@ -93,6 +105,8 @@ def _named(name: Name) -> Term:
         return Term("kind", name.facility_kind, "")
     if name.place_kind and not name.zones:
         return Term("subject", "places", "", name=name)
+    if name.layer and not name.zones:
+        return Term("layer", name.layer, "", name=name)
     if name.zones or name.spots or name.road:
         return Term("name", name.label, "", name=name)
     return Term("whole", "event", "")

@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+from aftermap.agents.builtin.distances import read_distance
+from aftermap.agents.builtin.intensities import INTENSITY_UNITS
 from aftermap.agents.builtin.query import Filter, Refusal, Span
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.units import Unit, conversion
+from aftermap.layers.event import Event
 
 _OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}
 _DEPTH_UNITS = ("mm", "cm", "m", "ft", "in")
@@ -18,17 +21,26 @@ def dimension(unit: str | None) -> str | None:
     )
 
 
-def read_spans(terms: Terms) -> None:
-    """Leaves depths and travel times as filters, other ranges as spans, and bare numbers as they are."""
+def read_spans(terms: Terms, event: Event) -> None:
+    """Leaves depths, intensities, distances and travel times as filters, other ranges as spans, and bare numbers as they are."""
     for number in terms.each("number"):
         _gather(terms, number)
     for term in terms.each("span"):
         if term in terms and (other := terms.after(term, "link:and", "deep", "hazard:water")).is_("span"):
             _join(terms, term, other)
     for term in terms.each("span"):
-        _assign(terms, term)
+        assert term.span
+        if term.span.unit in INTENSITY_UNITS:
+            # Classes are whole numbers, and both ends of 'VI to VIII' are meant.
+            ranged = term.span.unit == "MMI" and term.value == "range"
+            term.kind = "filter"
+            term.filter = Filter("intensity", span=replace(term.span, low_closed=True) if ranged else term.span)
+        elif not (dimension(term.span.unit) == "length" and read_distance(terms, term, event)):
+            term.value = term.value.replace("range", "")
+            _assign(terms, term)
     for article in terms.each("number:article"):
-        terms.remove(article)
+        if not terms.after(article).is_("calendar"):
+            terms.remove(article)
 
 
 def _amount(terms: Terms, number: Term) -> tuple[str | None, Term]:
@@ -49,7 +61,7 @@ def _gather(terms: Terms, number: Term) -> None:
             raise misplaced(second)
         low, high = sorted((value * conversion(unit, high_unit) if unit and high_unit else value, second.number))
         span = Span(low, high, high_closed=True, unit=high_unit or unit)
-        terms.merge(lead if lead.is_("link:between", "link:from") else number, last, Term("span", "", "", span=span))
+        terms.merge(lead if lead.is_("link:between", "link:from") else number, last, Term("span", "range", "", span=span))
         return
     if unit is None and number.value == "half":
         value, unit = value * 100, "%"
@@ -118,6 +130,6 @@ def _assign(terms: Terms, term: Term) -> None:
                 terms.remove(neighbour)
     elif dimension(span.unit) == "length" and not of_road:
         raise Refusal(
-            f"I cannot apply '{term.text}': the planner selects by depth of water, by zone and by travel time, "
-            "not by distance, height or length."
+            f"I cannot apply '{term.text}': say from what it is measured, as in 'within 500 m of a hospital', "
+            "or that it is a depth of water."
         )

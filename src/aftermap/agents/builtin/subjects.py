@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-_EVERYWHERE = ("state", "depth", "class", "zone")
+_EVERYWHERE = ("state", "depth", "class", "intensity", "years", "zone", "quadrant", "layer", "near")
 _TRAVEL = ("access", "minutes")
 
 
 @dataclass(frozen=True)
 class Subject:
     noun: str
-    # The step of the flood workflow whose `rows` hold it.
+    # The step of the impact workflow whose `rows` hold it.
     step: str
-    # The role of the layer that it needs besides the flood.
+    # The role of the layer that it needs besides the hazard.
     role: str | None
     facets: tuple[str, ...]
     # "area" or "length"; None for what is counted.
@@ -22,14 +22,14 @@ class Subject:
 
 SUBJECTS = {
     "area": Subject("ground", "area", None, _EVERYWHERE, "area"),
-    "patches": Subject("patches of flood", "patches", None, ("size",)),
+    "patches": Subject("separate patches", "patches", None, ("size", "intensity", "years")),
     "people": Subject("people", "people", "population", (*_EVERYWHERE, *_TRAVEL)),
-    "buildings": Subject("buildings", "buildings", "buildings", (*_EVERYWHERE, *_TRAVEL), named=True),
-    "facilities": Subject("facilities", "facilities", "facilities", (*_EVERYWHERE, *_TRAVEL, "kind"), named=True),
-    "shelters": Subject("shelters", "shelters", "shelters", (*_EVERYWHERE, *_TRAVEL), named=True),
+    "buildings": Subject("buildings", "buildings", "buildings", (*_EVERYWHERE, *_TRAVEL, "grade"), named=True),
+    "facilities": Subject("facilities", "facilities", "facilities", (*_EVERYWHERE, *_TRAVEL, "kind", "grade"), named=True),
+    "shelters": Subject("shelters", "shelters", "shelters", (*_EVERYWHERE, *_TRAVEL, "grade"), named=True),
     "places": Subject("places", "places", "places", (*_EVERYWHERE, *_TRAVEL, "place_kind"), named=True),
-    "roads": Subject("roads", "roads", "roads", (*_EVERYWHERE, "road_class", "road_name", "passage"), "length", True),
-    "bridges": Subject("bridges", "closures", "roads", ("passage", "state", "road_class"), named=True),
+    "roads": Subject("roads", "roads", "roads", (*_EVERYWHERE, "road_class", "road_name", "passage", "grade"), "length", True),
+    "bridges": Subject("bridges", "closures", "roads", ("passage", "state", "road_class", "grade", "zone", "quadrant"), named=True),
 }
 
 
@@ -45,7 +45,10 @@ class Grouping:
 GROUPINGS = {
     "zone": Grouping("zone", "zones", "zone", ("zone",)),
     "band": Grouping("depth band", "depth bands", "band", ("depth",)),
-    "class": Grouping("flood class", "flood classes", "band", ("class",)),
+    "class": Grouping("class", "classes", "band", ("class",)),
+    "year": Grouping("year", "years", "band", ("years",)),
+    "grade": Grouping("damage grade", "damage grades", "grade", ("grade",)),
+    "quadrant": Grouping("quadrant", "quadrants", "zone", ("quadrant",)),
     "kind": Grouping("kind", "kinds", "kind", ("kind", "place_kind")),
     "road_class": Grouping("road class", "road classes", "road_class", ("road_class",)),
 }

@@ -12,7 +12,7 @@ GRAMMAR = ("link", "verb", "quantifier")
 
 @dataclass(eq=False)
 class Term:
-    # A kind of lexicon.toml, or number, position, name, span or filter.
+    # A kind of the lexicon, or number, position, date, name, layer, span or filter.
     kind: str
     value: str
     # As the user wrote it.
@@ -22,6 +22,8 @@ class Term:
     span: Span | None = None
     filter: Filter | None = None
     taken: bool = False
+    # The hazard that its words name.
+    cue: str | None = None
 
     def is_(self, *patterns: str) -> bool:
         """A pattern is `kind` or `kind:value`."""

@@ -11,6 +11,7 @@ _DEGREES = r"[-−]?\d{1,3}\.\d{2,}\s*°?(?:\s*[nsew]\b)?"
 _AXIS = r"(?:\b(?:lat(?:itude)?|lon(?:g|gitude)?|lng)\s*[:=]?\s*)?"
 _TOKEN = re.compile(
     rf"(?P<position>(?<![\w.]){_AXIS}{_DEGREES}\s*[,;/ ]\s*{_AXIS}{_DEGREES})"
+    r"|\b\d{4}-(?:0[1-9]|1[0-2])(?:-[0-3]\d)?\b|\d+(?:\.\d+)?e[-+]?\d\d?\b|\bno2\b|m\^?3\b"
     r"|(?:(?<![\w.-])-)?(?:\d+(?:[.,/]\d+)*|(?<!\w)\.\d+)"
     r"|(?:km|m|mi|ft)\^?2\b|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])*|[<>]=?|[^\s\-‐‑–—_,:()\[\]'\"“”„‘«»*`¿¡]",
     re.IGNORECASE,
@@ -24,6 +25,13 @@ _REWRITES = (
     (r"'s\b|'(re|m|d|ve)\b", ""),
     (r"(?<=\d)\s*[-–]\s*(?=\d[\d.]*\s*(c?m|ft|feet|met|min)\w*\b)", " to "),
     (r"\b(sq|approx|vs|no|st|km|min|dr)\.", r"\1 "),
+    (r"\b(\d{4})\s*[-–]\s*(\d{4})\b", r"\1 to \2"),
+    (r"\b(\d\d?)(st|nd|rd|th)\b", r"\1"),
+    (r"(?<=\d)\s*[x×*]\s*10\^", "e"),
+    (r"(?<![a-z])[μu]g\s*(/|per)\s*m\^?3", " ugm"),
+    (r"(?<![a-z])molec(ules)?\s*(/|per)\s*cm\^?2", " moleccm"),
+    (r"(?<![a-z])mol\s*(/|per)\s*m\^?2", " molm"),
+    (r"\b(will|would) (?=(\w+ ){0,6}(need|require)\b)", "do "),
     ("≥", ">="),
     ("≤", "<="),
     ("⁄", "/"),
@@ -95,7 +103,7 @@ def number_at(words: Sequence[str], start: int) -> tuple[float, int] | None:
         value, used = value * _SCALES[rest[used]], used + 1
     if rest[used : used + 3] == ["and", "a", "half"]:
         value, used = value + 0.5, used + 3
-    return (value, used) if abs(value) < 1e15 else None
+    return (value, used) if abs(value) < 1e20 else None
 
 
 def _digits(word: str) -> float | None:
@@ -104,6 +112,8 @@ def _digits(word: str) -> float | None:
     # 1.000 is a thousand to half the world, so it is not read.
     if re.fullmatch(r"-?(\d*[.,])?\d+", word) and not re.fullmatch(r"[1-9]\d{0,2}\.\d00", word):
         return float(word.replace(",", "."))
+    if re.fullmatch(r"\d+(\.\d+)?e[-+]?\d+", word):
+        return float(word)
     if fraction := re.fullmatch(r"([13])/([24])", word):
         return int(fraction[1]) / int(fraction[2])
     return None

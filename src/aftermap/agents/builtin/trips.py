@@ -1,19 +1,13 @@
 """Questions about one place: routes from it, and whether it is flooded or cut off."""
 
-import re
-
-import shapely
-
-from aftermap.agents.builtin.filters import combined, read_filters, spot_of
-from aftermap.agents.builtin.names import features_of
-from aftermap.agents.builtin.query import Query, Refusal, Spot, Trip, Wanted
+from aftermap.agents.builtin.filters import combined, read_filters
+from aftermap.agents.builtin.spots import spot_at, spot_of
+from aftermap.agents.builtin.query import Query, Refusal, Trip, Wanted
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.layers.event import Event
 
 _ENDS = ("name", "position")
-# How far outside the box around the roads a position may lie, in degrees.
-_MARGIN = 0.5
 
 
 def is_trip(terms: Terms) -> bool:
@@ -66,8 +60,8 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
     terms.require_all_taken()
     return Trip(
         wanted=wanted,
-        start=_spot(start, event),
-        end=_spot(end, event) if end else None,
+        start=spot_at(start, event),
+        end=spot_at(end, event) if end else None,
         destinations=kinds,
         preference=preference or ("shortest" if "km" in wanted else "fastest"),
         before=before,
@@ -79,7 +73,7 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
 def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
     """'Is X flooded?' and 'Is X cut off?'. A name that is both a zone and a place is the place only for access."""
     named = list(terms.each("name"))
-    if not yes_no or len(named) != 1 or terms.first("subject", "anyone", "kind", "road_class", "span", "unit"):
+    if not yes_no or len(named) != 1 or terms.first("subject", "anyone", "kind", "road_class", "span", "unit", "grade"):
         return None
     name = named[0].name
     if not name or not name.spots or (name.zones and not terms.first("access")):
@@ -90,7 +84,7 @@ def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
     filters = combined(terms, terms.take("filter"))
     terms.require_all_taken()
     if not filters or terms.first("quantifier:fully"):
-        raise Refusal(f"Ask whether {spot.label} is flooded, or whether it is cut off.")
+        raise Refusal(f"Ask whether {spot.label} is affected, or whether it is cut off.")
     return Query(measure="any", subject=str(spot.role), filters=filters, spot=spot)
 
 
@@ -133,23 +127,3 @@ def _wanted(terms: Terms, unit: str | None, preference: str | None, yes_no: bool
 
 
 _TRIP_ASKS = ("what", "which", "where", "far", "time", "long", "length", "count", "amount", "list")
-
-
-def _spot(term: Term, event: Event) -> Spot:
-    if term.kind == "name":
-        return spot_of(term)
-    parts = re.findall(r"(la|lo|ln)?[a-z\s:=]*([-−]?[\d.]+)\s*°?\s*([nsew]\b)?", term.value)
-    a, b = (float(digits.replace("−", "-")) * (-1 if side in ("s", "w") else 1) for _, digits, side in parts)
-    axis, _, side = parts[0]
-    orders = [(b, a)] if axis == "la" or side in ("n", "s") else [(a, b)] if axis or side else [(a, b), (b, a)]
-    if (roads := features_of(event, "roads")) is not None:
-        west, south, east, north = shapely.total_bounds(roads.geometries)
-        orders = [
-            (x, y) for x, y in orders if west - _MARGIN < x < east + _MARGIN and south - _MARGIN < y < north + _MARGIN
-        ]
-        if not orders:
-            raise Refusal(f"The position {term.text} is far from every road in these layers.")
-        if len(set(orders)) > 1:
-            raise Refusal(f"Say which of {term.text} is the latitude, as in 'lat {a}, lon {b}'.")
-    x, y = orders[0]
-    return Spot(f"latitude {y}, longitude {x}", position=(x, y))

@@ -1,44 +1,78 @@
 """A run's figures in words, or the reason why they must not be given as an answer."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from aftermap.agents.builtin.query import IMPACT_FACETS, Query, Refusal, Trip
+from aftermap.agents.builtin.query import IMPACT_FACETS, Query, Refusal, Task, Trip
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.core.display import show
 from aftermap.core.text import listing
+from aftermap.layers.table import Table
 from aftermap.plans.evidence import Figure
 from aftermap.plans.executor import Run
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 
 _ASIDES = {
-    "unobserved": "Not observed, and so neither flooded nor dry",
+    "unobserved": "Not observed, and so neither {0}",
     "depth_unknown": "Flooded to an unknown depth, and left out",
-    "cut_off": "Cut off by the flood",
-    "never_connected": "Without a route even before the flood",
+    "cut_off": "Cut off",
+    "never_connected": "Without a route even before the event",
+    "ungraded": "Without a grade, and left out",
 }
 # A zone counts as wholly observed from this share.
 _WHOLE_PCT = 99.5
 _Figures = Mapping[str, Figure]
 
 
-def text_of(query: Query | Trip, run: Run) -> str:
+def text_of(query: Query | Trip | Task, run: Run) -> str:
     """Raises Refusal where the headline is missing, or would mislead."""
     figures = run.evidence.answer
     if isinstance(query, Trip):
         return _trip(query, run)
+    if isinstance(query, Task):
+        return _task(query, run)
     _check(query, run)
-    sentences = [_headline(query, figures), *_tables(query, figures, run)]
+    return " ".join([_headline(query, figures), *_tables(query, figures, run), *_asides(query, figures)])
+
+
+def _task(task: Task, run: Run) -> str:
+    figures = run.evidence.answer
+    if task.about:
+        _check(task.about, run)
+    if "value" not in figures:
+        raise Refusal(run.omitted.get("value", "It cannot be told from these layers."))
+    shown = {name: _cells(name, run) if _is_table(each) else _show(each) for name, each in figures.items()}
+    known = {name for name, each in figures.items() if each.value not in (None, [])}
+    sentences = [
+        sentence.format_map(shown) for sentence in task.sentences if set(re.findall(r"{(\w+)}", sentence)) <= known
+    ]
+    sentences += _asides(task.about, figures) if task.about else []
+    return " ".join(sentence[:1].upper() + sentence[1:] for sentence in sentences) or "None."
+
+
+def _cells(name: str, run: Run) -> str:
+    """A table as its first column and its measure."""
+    table = run.answer[name]
+    assert isinstance(table, Table)
+    measure = table.measure or "value"
+    rows = [(next(iter(row.values())), row[measure]) for row in run.evidence.answer[name].value]
+    rows = [(label, amount) for label, amount in rows if amount or label not in (OUTSIDE, UNLOCATED)]
+    return listing((f"{label} {show(amount, table.units.get(measure))}" for label, amount in rows), limit=30)
+
+
+def _asides(query: Query, figures: _Figures) -> list[str]:
+    states = "flooded nor dry" if query.hazard.key == "flood" else "affected nor safe"
     own = {value for each in query.conditions if len(each.values) == 1 for value in each.values}
-    sentences += [
-        f"{words}: {_show(figures[name])}."
+    sentences = [
+        f"{words.format(states)}: {_show(figures[name])}."
         for name, words in _ASIDES.items()
         if name in figures and figures[name].value and name not in own
     ]
     for row in _zones_observed(figures):
         if row["observed_pct"] < _WHOLE_PCT:
             sentences.append(f"Only {show(row['observed_pct'], '%')} of {row['zone']} was assessed and observed.")
-    return " ".join(sentences)
+    return sentences
 
 
 def _show(figure: Figure) -> str:
@@ -54,9 +88,9 @@ def _check(query: Query, run: Run) -> None:
     figures = run.evidence.answer
     if "zones_observed" in run.omitted:
         raise Refusal(run.omitted["zones_observed"])
-    judged = any(each.facet in IMPACT_FACETS and "observed" not in "".join(each.values) for each in query.conditions)
+    judged = any(each.facet in IMPACT_FACETS and each.facet != "grade" and "observed" not in "".join(each.values) for each in query.conditions)
     if judged and (unseen := [row["zone"] for row in _zones_observed(figures) if row["observed_pct"] < 1e-6]):
-        raise Refusal(f"No part of {listing(unseen)} was observed, so nothing is known of the flood there.")
+        raise Refusal(f"No part of {listing(unseen)} was observed, so nothing is known of the {query.hazard.noun} there.")
     if "value" not in figures:
         raise Refusal(run.omitted.get("value", "It cannot be told from these layers."))
     value = figures["value"].value
@@ -108,7 +142,7 @@ def _tables(query: Query, figures: _Figures, run: Run) -> list[str]:
         unit = getattr(run.answer[f"by_{key}"], "units", {}).get("value")
         rows = [(row[grouping.column], row["value"]) for row in table.value]
         rows = [(name, amount) for name, amount in rows if amount or name not in (OUTSIDE, UNLOCATED)]
-        if query.measure in ("amount", "share", "mean", "max") or (query.measure == "rank" and named):
+        if query.measure in ("amount", "share", "mean", "max") or key == "grade" or (query.measure == "rank" and named):
             cells = (f"{name or 'unstated'} {show(amount, unit)}" for name, amount in rows)
             sentences.append(f"By {grouping.noun}: {listing(cells, limit=30)}.")
         elif unknown := [name for name, amount in rows if amount is None]:
@@ -123,7 +157,7 @@ def _trip(trip: Trip, run: Run) -> str:
     shown = {name: _show(figure) for name, figure in figures.items()}
     before = ""
     if "km_before" in shown and not trip.before:
-        before = f" Before the flood it was {shown['km_before']} and {shown['minutes_before']}."
+        before = f" Before the {trip.hazard.noun} it was {shown['km_before']} and {shown['minutes_before']}."
     opening = f"{shown['value'].capitalize()}. " if trip.wanted in ("reachable", "cut_off") and "value" in shown else ""
     if not figures["reachable"].value:
         return f"{opening}There is no route. {shown['reason']}{before}"

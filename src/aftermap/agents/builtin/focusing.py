@@ -1,0 +1,64 @@
+"""Which hazard a question is about."""
+
+from aftermap.agents.builtin.hazards import HAZARDS, NO_HAZARD, Hazard, hazards_of, shows
+from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.core.text import listing
+from aftermap.layers.event import Event
+
+_OTHER_SUBJECTS = tuple(f"subject:{s}" for s in ("people", "buildings", "houses", "facilities", "roads", "bridges"))
+
+
+def read_hazard(terms: Terms, event: Event, cues: list[str | None]) -> Hazard:
+    """The one that the words name, or else the only one that the layers show."""
+    _read_water_supply(terms)
+    _read_forest_loss(terms, event)
+    named = set(filter(None, [*cues, *(term.cue for term in terms)]))
+    if "flood" in named and ("tsunami" in named or hazards_of(event) == [HAZARDS["tsunami"]]):
+        # A tsunami floods too, though a question about 'the flood' is not about it.
+        spoken = "tsunami" in named or not any(t.text.lower() in ("flood", "floods") for t in terms)
+        named = named - {"flood"} | {"tsunami"} if spoken else named
+    if len(named) > 1:
+        raise Refusal(f"That asks about {listing(sorted(HAZARDS[key].noun for key in named))}. Ask about one hazard.")
+    if not named:
+        shown = hazards_of(event)
+        return shown[0] if len(shown) == 1 else NO_HAZARD
+    hazard = HAZARDS[named.pop()]
+    # What destroyed a building is not in its grade, so the name of the cause must not contradict the layers.
+    if not shows(event, hazard) and (hazards_of(event) or not terms.first("grade", "group:grade")):
+        flags = listing((f"{role}=PATH" for role in hazard.roles), joiner="or")
+        index = terms.first("variable:dnbr") and event.has("optical")
+        if not index:
+            raise Refusal(f"There is no {hazard.noun} layer. Give one with --layer {flags}.")
+    return hazard
+
+
+def _read_water_supply(terms: Terms) -> None:
+    """In 'how much water is needed', water is no flood."""
+    if not terms.first("need", "unit:L"):
+        return
+    for term in terms.each("hazard:water"):
+        if terms.before(term, "link:of", "empty").is_("ask", "unit:L", "unit:m3", "need") or terms.after(term).is_(
+            "need"
+        ):
+            term.kind, term.cue = "supply", None
+
+
+def _read_forest_loss(terms: Terms, event: Event) -> None:
+    """'Forest' and 'lost' together mean deforested ground."""
+    lost, forest = terms.first("lost"), terms.first("forest") or terms.first("variable:tree_cover")
+    if lost is None:
+        lost = next((term for term in terms.each("state:affected") if term.cue == "forest_loss"), None)
+    elif terms.first(*_OTHER_SUBJECTS, "kind", "anyone") and not forest:
+        if terms.first("subject:people", "anyone"):
+            raise Refusal(f"I cannot answer about '{lost.text}': maps show where people live, not what became of them.")
+        return
+    if lost is None or not (forest or hazards_of(event) == [HAZARDS["forest_loss"]]):
+        return
+    lost.kind, lost.value, lost.cue = "state", "affected", "forest_loss"
+    if forest and not (terms.first("ask:share", "unit:%") and terms.before(forest, "empty").is_("link:of")):
+        if forest.is_("forest") or not terms.first("ask:mean", "ask:median"):
+            if terms.first("subject:area", *_OTHER_SUBJECTS):
+                terms.remove(forest)
+            else:
+                terms.merge(forest, forest, Term("subject", "area", ""))
