@@ -22,7 +22,8 @@ _DEPTH_SPEED = (0.0009, -0.5529, 86.9448)
 class Ground:
     """The hazard at some places."""
 
-    # Of flood water: 0 where there is none. Infinite where the depth is unknown, and under any other hazard.
+    # Of flood water: 0 where there is none. Infinite where the depth is unknown, and under any other hazard that
+    # closes roads.
     depth_m: NDArray[np.float32]
     permanent_water: Bools
     unobserved: Bools
@@ -40,6 +41,9 @@ def speed_in_water(depth_m: Floats) -> Floats:
 
 def ground_at(hazard: Footprint, points: Floats, *, runner: Runner = IN_PROCESS) -> Ground:
     """At the rows of an (n, 2) array. Depth is read as the layer gives it, whatever counts as flooded."""
+    if hazard.passable:
+        nowhere = np.zeros(len(points), dtype=bool)
+        return Ground(nowhere.astype(np.float32), nowhere, nowhere)
     shapes = shapely.points(points)
     codes, depths = hazard.classify(shapes), _depths_of(hazard)
     depth = np.zeros(len(points), dtype=np.float32)

@@ -240,6 +240,8 @@ def _closure_notes(network: Network, ground: Ground, closed_grades: Sequence[str
     hazard, notes = network.hazard, []
     if hazard is None:
         notes.append("No hazard is given, so only a damage grade closes a road.")
+    elif hazard.passable:
+        notes.append(f"The {hazard.hazard} itself closes no road or facility (closes_roads): only a damage grade does.")
     elif hazard.hazard != "flood":
         notes.append(f"A road is closed wherever the {hazard.hazard} covers it.")
     elif hazard.intensity is None:

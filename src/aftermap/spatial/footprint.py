@@ -19,6 +19,17 @@ from aftermap.spatial.segments import Segments
 STATES = ("affected", "unaffected", "unobserved")
 # Codes of ground that is in no class of the legend. They rank below the classes, and the unknown above the safe.
 UNOBSERVED, UNAFFECTED = -1, -2
+# These leave a road open, unless a footprint says otherwise. A mapped burn is a scar, not the fire itself.
+PASSABLE_HAZARDS = (
+    "earthquake",
+    "wildfire",
+    "drought",
+    "air pollution",
+    "forest loss",
+    "urban growth",
+    "damage",
+    "buffer",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,6 +59,13 @@ class Footprint(Value):
     # by their `measure`.
     intensity: Raster | Features | None = None
     unit: str | None = None
+    # None leaves it to the kind of hazard.
+    closes_roads: bool | None = None
+
+    @property
+    def passable(self) -> bool:
+        """Whether roads and facilities on affected ground stay in use."""
+        return self.hazard in PASSABLE_HAZARDS if self.closes_roads is None else not self.closes_roads
 
     @property
     def metric(self) -> Metric:
