@@ -19,6 +19,8 @@ class Discovery:
     name: str = ""
     synthetic: bool = False
     warnings: tuple[str, ...] = ()
+    # The paths that each event file lists.
+    listed: tuple[tuple[str, ...], ...] = ()
 
 
 def discover(paths: Sequence[Path], stated: Sequence[Source] = ()) -> Discovery:
@@ -57,6 +59,7 @@ def discover(paths: Sequence[Path], stated: Sequence[Source] = ()) -> Discovery:
         name=next(iter(names + folders), ""),
         synthetic=any(event.synthetic for event in events.values()),
         warnings=tuple(dict.fromkeys(warnings)),
+        listed=tuple(tuple(source.path for source in event.sources) for event in events.values()),
     )
 
 

@@ -9,7 +9,8 @@ from aftermap.core.text import listing
 from aftermap.layers.layer import Layer
 from aftermap.layers.merging import merge
 from aftermap.layers.table import Features
-from aftermap.layers.vocabulary import MERGED_ROLES, MOMENT_ROLES, ROLES
+from aftermap.layers.timing import at_date, latest
+from aftermap.layers.vocabulary import MAP_ROLES, MERGED_ROLES, MOMENT_ROLES, NORMAL_ROLES, ROLES
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,11 +49,34 @@ class Event:
             layers = [layer for layer in layers if _stated_as(layer, key)]
         if not layers and key == "population":
             layers = self._counted_features()
+        if layers and key == "not_observed":
+            return self._unseen(layers, date)
+        if layers and key in NORMAL_ROLES and date in (None, "after"):
+            date = next(reversed(self.dates(key.removesuffix("_normal"))), None)
         if layers:
-            return _at_date(layers, date, moment=key in MOMENT_ROLES)
+            return at_date(layers, key, date)
         # A file that merely bears a role's name, such as a shelters.csv without coordinates, does not play that role.
         named = [layer for layer in self.layers if layer.name == key and key not in ROLES]
         return [layer for layer in named if date is None or layer.date in (date, None)]
+
+    def _unseen(self, layers: list[Layer], date: str | None) -> list[Layer]:
+        """Unobserved ground belongs to the map of its date, and never to a later one."""
+        maps = [layer for layer in self.layers if layer.role in MAP_ROLES]
+        dates = {layer.date for layer in maps}
+        if date in (None, "after", "before") and (meant := at_date(maps, "flood", date)):
+            meant_dates = {
+                layer.date
+                for role in {layer.role for layer in meant}
+                for layer in latest([x for x in meant if x.role == role], keep_undated=False)
+            }
+            layers = [x for x in layers if x.date is None or x.date in meant_dates or x.date not in dates]
+            if date == "before" and (own := [x for x in layers if x.date and x.date in meant_dates]):
+                return own
+        found = at_date(layers, "not_observed", date)
+        # Where every map is dated, undated gaps could be those of any.
+        if date not in (None, "after") and dates and None not in dates:
+            found = [*found, *(layer for layer in layers if layer.date is None)]
+        return found
 
     def _counted_features(self) -> list[Layer]:
         """Without a population layer, the finest features that all have a count of people stand in for one."""
@@ -72,23 +96,30 @@ class Event:
         candidates = self._candidates(role, date)
         if not candidates:
             return None
-        assumptions = []
+        assumptions: list[str] = []
         best = max(map(_standing, candidates))
         layers = [layer for layer in candidates if _standing(layer) == best]
         if others := [layer.title for layer in candidates if _standing(layer) < best]:
             stated = listing(layer.title for layer in layers)
             assumptions.append(f"For {role}, {stated} is used as stated, and not {listing(others)}.")
+        if role not in MOMENT_ROLES:
+            layers = _preferred(layers, role, assumptions)
+        within = sorted({x.date for x in layers if date and x.date and x.date != date and x.date.startswith(date)})
+        if len(within) > 1:
+            raise InputError(f"Several {role} layers lie within {date}: {listing(within, limit=12)}. Name one date.")
         if role in MOMENT_ROLES or role not in MERGED_ROLES:
-            latest = _latest(layers, keep_undated=role in MERGED_ROLES)
-            if others := [layer.title for layer in layers if layer not in latest]:
-                used = listing(layer.title for layer in latest)
-                assumptions.append(f"For {role}, the latest layer is used: {used}, and not {listing(others)}.")
-            layers = latest
+            last = latest(layers, keep_undated=role in MERGED_ROLES)
+            if others := [_dated_title(layer, layers) for layer in layers if layer not in last]:
+                used = listing(_dated_title(layer, layers) for layer in last)
+                assumptions.append(f"For {role}, the latest layer is used: {used}, and not {listing(others, limit=4)}.")
+            layers = _preferred(last, role, assumptions)
+        if role in NORMAL_ROLES and len({layer.date for layer in layers}) > 1:
+            raise InputError(f"{layers[0].title} has a {role} layer for each month, and no dated layer to pick one by.")
         if len(layers) > 1 and role not in MERGED_ROLES:
             example = f"--layer {role}={_address(layers[0])}"
             remedy = "State only one" if best else f"Choose one, as in {example}"
             raise InputError(
-                f"{listing(_address(layer) for layer in layers)} could each be the {role} layer. "
+                f"{listing(map(_address, layers), limit=6)} could each be the {role} layer. "
                 f"{remedy}, or date them with --layer {role}@DATE=PATH."
             )
         layer = merge(layers, role) if len(layers) > 1 else layers[0]
@@ -118,25 +149,25 @@ def _standing(layer: Layer) -> int:
     return 1 if all(source.outranked for source in layer.sources) else 2
 
 
-def _at_date(layers: list[Layer], date: str | None, *, moment: bool) -> list[Layer]:
-    exact = [layer for layer in layers if date and layer.date == date]
-    if exact:
-        return exact
-    if date in (None, "after"):
-        later = [layer for layer in layers if layer.date != "before"]
-        return later if later or moment else layers
-    days = sorted({layer.date for layer in layers if layer.date and layer.date[0].isdigit()})
-    if date == "before" and len(days) > 1:
-        note = "{}, of {}, is taken as the state before, being the earliest."
-        return [x.noting(assumptions=[note.format(x.title, x.date)]) for x in layers if x.date == days[0]]
-    return [] if moment else [layer for layer in layers if layer.date is None]
+def _preferred(layers: list[Layer], role: str, assumptions: list[str]) -> list[Layer]:
+    """Without copies of the same data, and without those that give way to the others."""
+    kept: list[Layer] = []
+    for layer in sorted(layers, key=lambda layer: bool(layer.digest) and layer.date is None):
+        same = [x for x in kept if x.digest and x.digest == layer.digest and layer.date in (None, x.date)]
+        if same:
+            assumptions.append(f"For {role}, {same[0].title} is used; {layer.title} holds the same data.")
+        else:
+            kept.append(layer)
+    best = [layer for layer in kept if not layer.gives_way] or kept
+    used = listing(layer.title for layer in best)
+    assumptions += [
+        f"For {role}, {used} is used, and not {x.title}, which {x.gives_way}." for x in kept if x not in best
+    ]
+    return best
 
 
-def _latest(layers: list[Layer], *, keep_undated: bool) -> list[Layer]:
-    """The last of the layers, where their dates can be put in order."""
-    dates = {layer.date for layer in layers if layer.date}
-    unordered = ("after" in dates and len(dates) > 1) or (not keep_undated and any(not x.date for x in layers))
-    return layers if unordered or not dates else [layer for layer in layers if layer.date in (max(dates), None)]
+def _dated_title(layer: Layer, layers: list[Layer]) -> str:
+    return f"{layer.title} ({layer.date})" if sum(x.title == layer.title for x in layers) > 1 else layer.title
 
 
 def _address(layer: Layer) -> str:

@@ -10,11 +10,17 @@ from aftermap.layers.values import Value
 class Layer(Value):
     name: str = ""
     role: str | None = None
-    # An ISO date, "before" or "after".
+    # An ISO year, month or day; "before" or "after"; or the month of a climatology, as "--03".
     date: str | None = None
     credit: str | None = None
     # Empty for a computed layer; several where layers were merged.
     sources: tuple[Source, ...] = ()
+    # Why any other layer of its role is to be preferred, as in "holds only the affected roads".
+    gives_way: str = ""
+    # Equal for the same data in two formats; empty where it is not worked out.
+    digest: str = ""
+    # Of a Copernicus EMS product: its activation and area, and 0 for the first issue or n for monitoring n.
+    issue: tuple[str, int] | None = None
 
     @property
     def title(self) -> str:

@@ -10,7 +10,9 @@ from aftermap.core.text import listing
 from aftermap.layers.discovery import Discovery, discover
 from aftermap.layers.event import Event
 from aftermap.layers.layer import Layer
+from aftermap.layers.pairing import pair_dates
 from aftermap.layers.reading.formats import NotALayerError, source_files
+from aftermap.layers.scenes import join_bands
 from aftermap.layers.source import Source
 from aftermap.layers.stated import parse_layer_flag
 from aftermap.layers.swapped import refuse_swapped
@@ -60,7 +62,9 @@ def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
         else:
             warnings += reading.warnings
     warnings += [f"Passed over {listing(names, limit=6)}: {reason}." for reason, names in passed.items()]
-    layers = _named_apart([layer for reading in readings for layer in reading.layers])
+    paired, unpaired = pair_dates(join_bands([x for reading in readings for x in reading.layers]), discovery.listed)
+    layers = _named_apart(paired)
+    warnings += unpaired
     if not layers:
         place = f" in {discovery.name}" if discovery.name else ""
         advice = "Give a folder, a file, or --layer ROLE=PATH."
@@ -77,8 +81,9 @@ def read_event(paths: Sequence[Path], stated: Sequence[Source] = ()) -> Event:
 def _named_apart(layers: list[Layer]) -> tuple[Layer, ...]:
     """Where names repeat, a stated name or else a layer with a role keeps it, and the others gain their folder's."""
 
-    def claim(number: int) -> tuple[bool, bool]:
-        return not any(source.name for source in layers[number].sources), layers[number].role is None
+    def claim(number: int) -> tuple[bool, ...]:
+        layer = layers[number]
+        return not any(source.name for source in layer.sources), layer.role is None, layer.role == "optical"
 
     uses = Counter(layer.name for layer in layers)
     named: dict[int, Layer] = {}

@@ -18,6 +18,7 @@ from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.cards import Card
 from aftermap.layers.layer import Layer
+from aftermap.layers.vocabulary import UNUSABLE_SCENE_CLASSES
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class Band:
     offset: float = 0.0
     # Stored values that mean no data, beyond those the file itself masks.
     nodata: tuple[float, ...] = ()
+    # A stored 0 is a true 0 whatever the offset, as in years counted from 2000 with 0 for never.
+    zero_stays: bool = False
+    # True values are cut to this range.
+    limits: tuple[float, float] | None = None
+    # Its own file, where a scene has one for each band. It covers the same ground, perhaps in larger cells.
+    path: str | None = None
+    # Its variable, in a NetCDF file of several.
+    variable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,10 @@ class Raster(Layer):
     legend: Mapping[int, str] = field(default_factory=dict)
     # What a gap inside the grid stands for, where that is known: 0 in a depth grid that leaves dry cells empty.
     gap_value: float | None = None
+    # A band of Sentinel-2 scene classes: where it shows cloud or shadow, every band has no data.
+    screen: Band | None = None
+    # The stored values of its one band, for a format that GDAL does not read.
+    cells: NDArray[np.float32] | None = field(default=None, repr=False)
 
     @property
     def frame(self) -> Frame:
@@ -75,15 +88,7 @@ class Raster(Layer):
         return values
 
     def _read_into(self, values: Floats, band: Band, window: Any) -> None:
-        from rasterio.errors import RasterioError
-
-        try:
-            with open_raster(self.path) as dataset:
-                masked = dataset.read(band.index, window=window, masked=True)
-        except RasterioError as error:
-            raise InputError(
-                f"{self.path}: cannot be read; it may be cut short or damaged ({gdal_cause(error)})"
-            ) from error
+        masked = self._stored(band, window)
         stored = masked.data
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = (band.scale, band.offset) != (1, 0)
@@ -91,7 +96,36 @@ class Raster(Layer):
             missing = np.isinf(values) | masked.mask
             for value in band.nodata:
                 missing |= stored == float(value)
+        if band.zero_stays:
+            values[stored == 0] = 0
+        if band.limits:
+            np.clip(values, *band.limits, out=values)
+        if self.screen:
+            classes = self._stored(self.screen, window)
+            missing |= np.isin(classes.data, UNUSABLE_SCENE_CLASSES) | classes.mask
         values[missing] = np.nan
+
+    def _stored(self, band: Band, window: Any) -> Any:
+        """A masked array."""
+        if self.cells is not None:
+            return np.ma.masked_array(self.cells[slice(*window[0]), slice(*window[1])])
+        from rasterio.errors import RasterioError
+
+        path = band.path or self.path
+        try:
+            with open_raster(address(path, band.variable)) as dataset:
+                if band.path is None or dataset.shape == self.grid.shape:
+                    return dataset.read(band.index, window=window, masked=True)
+                rows, cols = (
+                    (2 * np.arange(*span) + 1) * theirs // (2 * ours)
+                    for span, theirs, ours in zip(window, dataset.shape, self.grid.shape, strict=True)
+                )
+                theirs = dataset.read(
+                    band.index, window=((rows[0], rows[-1] + 1), (cols[0], cols[-1] + 1)), masked=True
+                )
+                return theirs[np.ix_(rows - rows[0], cols - cols[0])]
+        except RasterioError as error:
+            raise InputError(f"{path}: cannot be read; it may be cut short or damaged ({gdal_cause(error)})") from error
 
     def sample(self, x: Floats, y: Floats, band: int = 0, *, runner: Runner = IN_PROCESS) -> NDArray[np.float32]:
         """The value of the cell under each point of the frame; NaN outside the grid."""
@@ -132,6 +166,11 @@ class Raster(Layer):
 
     def summary(self) -> dict[str, Any]:
         return {"shape": list(self.grid.shape), "unit": self.unit, **vars(self.statistics())}
+
+
+def address(path: str, variable: str | None) -> str:
+    """What GDAL opens."""
+    return f'NETCDF:"{path}":{variable}' if variable else path
 
 
 def _values_at(raster: Raster, band: int, cells: NDArray[np.int64]) -> NDArray[np.float32]:

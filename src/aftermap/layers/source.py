@@ -1,6 +1,6 @@
 """Where a layer comes from, and what the user stated about it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -25,6 +25,11 @@ class Source:
     crs: str | None = None
     unit: str | None = None
     nodata: float | None = None
+    # True value = stored value x scale + offset.
+    scale: float | None = None
+    offset: float | None = None
+    # The names of an optical scene's bands, in order.
+    bands: Sequence[str] | None = None
     pixel_size_m: float | None = None
     credit: str | None = None
     # Standard column name to the file's own.

@@ -3,6 +3,7 @@
 import datetime
 import math
 import os
+import re
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -98,8 +99,12 @@ def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
     for key, value in entry.items():
         if key == "date":
             stated[key] = _date(str(value), where)
-        elif key in ("nodata", "pixel_size_m"):
+        elif key in ("nodata", "pixel_size_m", "scale", "offset"):
             stated[key] = _number(value, key, where)
+        elif key == "bands":
+            if not isinstance(value, list) or not value:
+                raise InputError(f'{where}: \'bands\' must be a list, as in ["blue", "green", "red", "nir"].')
+            stated[key] = tuple(_text(name, key, where) for name in value)
         elif key in ("columns", "legend"):
             if not isinstance(value, dict):
                 raise InputError(f"{where}: '{key}' must be a table, written in braces.")
@@ -132,7 +137,7 @@ def _text(value: Any, key: str, where: str) -> str:
 def _number(value: Any, key: str, where: str) -> float | None:
     if type(value) not in (int, float):
         raise InputError(f"{where}: '{key}' must be a number, without quotes, not {value!r}.")
-    if key == "pixel_size_m" and not 0 < value < math.inf:
+    if key in ("pixel_size_m", "scale") and not 0 < value < math.inf:
         raise InputError(f"{where}: '{key}' must be above 0.")
     # Cells that are not finite are always no data, and evidence is strict JSON.
     return float(value) if math.isfinite(value) else None
@@ -149,7 +154,11 @@ def _date(text: str, where: str) -> str:
     word = text.strip().lower()
     if word in ("before", "after"):
         return word
+    if re.fullmatch(r"[12]\d{3}|([12]\d{3}|-)-(0[1-9]|1[0-2])", word):
+        return word
     try:
         return datetime.datetime.fromisoformat(word.upper()).date().isoformat()
     except ValueError:
-        raise InputError(f"{where}: '{text}' is not a date. Write it as 2021-07-15, before or after.") from None
+        raise InputError(
+            f"{where}: '{text}' is not a date. Write it as 2021-07-15, 2021-07, 2021, before or after."
+        ) from None

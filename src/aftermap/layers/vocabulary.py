@@ -4,6 +4,7 @@ Standard columns, present where the file gives them (a file's own column of the 
 
     any role     name, code (text); grade (ordered, on one of the scales below; missing = not graded)
     flood        class (categorical, such as "Flood trace")
+    burn, and the EXTENT_ROLES   class
     flood_depth  depth_m
     population   people (always)
     roads        road_class, bridge, tunnel, one_way (always); speed_kmh; level
@@ -64,6 +65,8 @@ BACKGROUND = "background"
 # Units of an `optical` raster, and the names of its bands where they are known.
 REFLECTANCE, DISPLAY = "reflectance", "display"
 OPTICAL_BANDS = ("blue", "green", "red", "nir", "swir1", "swir2")
+# Sentinel-2's scene classification band, and its classes of no data, defect, shadow, cloud and cirrus.
+SCENE_CLASSES, UNUSABLE_SCENE_CLASSES = "SCL", (0, 1, 3, 8, 9, 10)
 # Units of `burn`, `shaking`, `forest_loss` and `built_up` (0 for never), `tree_cover`, `vegetation` and `temperature`.
 DNBR, MMI, YEAR, PERCENT, NDVI, KELVIN = "dNBR", "MMI", "year", "%", "NDVI", "K"
 # Units of `no2`: two of a column of air, one of the air at ground level.
@@ -119,6 +122,8 @@ MOMENT_ROLES = (
 NORMAL_ROLES = ("vegetation_normal", "temperature_normal", "no2_normal")
 # Roles that are polygons or a mask of affected ground, and nothing more.
 EXTENT_ROLES = ("landslide", "lava", "tsunami", "drought", "hazard")
+# Roles that map a hazard, and so may come with an `area` and `not_observed` ground of their own.
+MAP_ROLES = ("flood", "flood_depth", "sar", "burn", *EXTENT_ROLES)
 # Several layers with one of these roles add up, rather than compete.
 MERGED_ROLES = ("facilities", "shelters", "not_observed")
 # Stated in place of a role, to leave a file out.
@@ -133,6 +138,7 @@ STANDARD_COLUMNS = (
 _ROLE_COLUMNS = {
     "flood": ("class", "depth_m"),
     "flood_depth": ("class", "depth_m"),
+    **dict.fromkeys(("burn", *EXTENT_ROLES), ("class",)),
     "population": ("people",),
     "roads": ("road_class", "bridge", "tunnel", "one_way", "speed_kmh", "level"),
     "facilities": ("kind",),

@@ -1,11 +1,14 @@
 """Looking at a raster's stored values in bounded memory: a spread sample, or an exact pass."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from aftermap.grid.grid import Grid
 
 _CELLS_AT_ONCE = 2**22
 _PATCHES, _PATCH = 12, 128
@@ -34,6 +37,11 @@ class Survey:
     @property
     def empty(self) -> bool:
         return self.low > self.high
+
+    def classes(self, scale: float, offset: float) -> set[float] | None:
+        """The true values, if they are a few whole numbers."""
+        values = {value * scale + offset for value in self.distinct or ()}
+        return values if values and all(value == round(value) for value in values) else None
 
     def add(self, values: NDArray[Any], is_fill: Callable[[float], bool]) -> None:
         while values.size:
@@ -79,6 +87,12 @@ def sample(dataset: Any, index: int, *, nodata: float | None) -> tuple[NDArray[n
             break
         values = without_fills(_valid(dataset, index, window, nodata))
     return values, found.fills
+
+
+def digest(values: NDArray[Any], grid: Grid) -> str:
+    """The same for the same cells in two formats, to two decimals."""
+    placed = np.round([*grid.shape, *(grid.bounds() or ())], 3) + 0.0
+    return hashlib.sha256(placed.tobytes() + np.round(values.astype(np.float32), 2).tobytes()).hexdigest()
 
 
 def _spans(length: int) -> list[tuple[int, int]]:

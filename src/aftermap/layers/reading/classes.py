@@ -6,7 +6,7 @@ from collections.abc import Collection
 from aftermap.core.text import listing
 from aftermap.layers.reading.names import words
 from aftermap.layers.reading.notes import Notes
-from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED, PERMANENT_WATER, WATER_MASK_LEGEND
+from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED, PERMANENT_WATER, UNAFFECTED_CLASS, WATER_MASK_LEGEND
 
 STATE_LEGEND = 'State a legend in event.toml, as in legend = { 0 = "dry", 1 = "flood", 2 = "permanent water" }'
 _CLASS_WORDS = {
@@ -23,6 +23,19 @@ _CLASS_WORDS = {
 def class_of(text: str) -> str | None:
     """The vocabulary's class for a word, if it is one of the usual ways to say it."""
     return next((name for name, pattern in _CLASS_WORDS.items() if re.fullmatch(pattern, words(text))), None)
+
+
+def hazard_class(text: str) -> str | None:
+    """UNAFFECTED_CLASS or NOT_OBSERVED for the usual ways to say them; None for any other class."""
+    if class_of(text) == NOT_OBSERVED:
+        return NOT_OBSERVED
+    spared = (
+        r"(no|not|non|un) ?(visible )?(burn|damage|loss|change|built|land ?slide|lava|drought|tsunami|hazard|fire).*"
+    )
+    spared += r"|.*regrowth.*|intact|stable|normal|clear|outside|safe"
+    # Dry ground is what a drought map marks.
+    unaffected = re.fullmatch(spared, words(text)) or (class_of(text) == DRY and not words(text).startswith("dry"))
+    return UNAFFECTED_CLASS if unaffected else None
 
 
 def stated_legend(notes: Notes) -> dict[int, str]:

@@ -9,16 +9,16 @@ import pandas as pd
 
 from aftermap.core.text import counted, listing
 from aftermap.layers.layer import Layer
-from aftermap.layers.reading import columns, flood_shapes
+from aftermap.layers.reading import columns, flood_shapes, hazard_shapes
 from aftermap.layers.reading.draft import Draft, as_text, each
 from aftermap.layers.reading.feature_roles import LINE, SHAPES, fits, recognise
 from aftermap.layers.reading.formats import NotALayerError
 from aftermap.layers.reading.kinds import facility_kinds, known_kinds
-from aftermap.layers.reading.names import cues, words
+from aftermap.layers.reading.names import cues, ems_issue, words
 from aftermap.layers.reading.notes import COPERNICUS_EMS, OPENSTREETMAP, Notes
 from aftermap.layers.reading.roads import road_columns
 from aftermap.layers.table import Features, Table
-from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED, PERMANENT_WATER, UNSPECIFIED, columns_of
+from aftermap.layers.vocabulary import DRY, EXTENT_ROLES, FLOOD, NOT_OBSERVED, PERMANENT_WATER, UNSPECIFIED, columns_of
 
 _SHAPE_WORDS = ("points", "lines", "polygons")
 _UNITS = {"people": "people", "capacity": "people", "depth_m": "m", "speed_kmh": "km/h"}
@@ -40,21 +40,26 @@ def feature_layers(draft: Draft) -> list[Layer]:
     notes, role = draft.notes, draft.notes.source.role
     if role is None:
         if themes := _themes(draft):
-            return [_layer(_with_fitting_shapes(part, theme), theme, suffix=theme) for theme, part in themes.items()]
+            return [one_layer(_with_fitting_shapes(part, theme), theme, suffix=theme) for theme, part in themes.items()]
         role, evidence = recognise(draft)
         notes.recognised(role, evidence, draft.names[0])
     if role is None:
-        return [_layer(draft, None)]
+        return [one_layer(draft, None)]
     draft = _with_fitting_shapes(draft, role)
     if role in ("flood", "flood_depth"):
         return _flood_layers(draft, role)
+    if role in ("burn", *EXTENT_ROLES):
+        return _hazard_layers(draft, role)
     if role == "not_observed":
         draft = draft.take((draft.tag("obj_type") != "image footprint").to_numpy())
         if not len(draft):
             raise NotALayerError("image footprints, with no ground marked as not analysed")
     if role in ("roads", "buildings") and not notes.source.role and "subset" in cues(draft.names[0]):
         notes.warn(f"its name suggests that it holds only the affected {role}, so totals and routes may be incomplete.")
-    return [_layer(draft, role)]
+        # Graded buildings are what a damage question is about, so they do not give way to bare footprints.
+        if role == "roads":
+            return [replace(one_layer(draft, role), gives_way="holds only the affected roads")]
+    return [one_layer(draft, role)]
 
 
 def _themes(draft: Draft) -> dict[str, Draft]:
@@ -99,11 +104,13 @@ def _with_fitting_shapes(draft: Draft, role: str) -> Draft:
 def _flood_layers(draft: Draft, role: str) -> list[Layer]:
     notes = draft.notes
     floods = flood_shapes.flood_events(draft)
+    layers: list[Layer] = []
     if not floods.all():
         others = listing(draft.text(draft.by_key["eventtype"])[~floods].unique())
         if not floods.any():
             raise notes.error(f"maps {others}, not a flood.")
         notes.assume(flood_shapes.left_out(int((~floods).sum()), f"of another event type ({others})"))
+        layers += _other_events(draft, hazard_shapes.event_roles(draft).where(~floods, ""))
         draft = draft.take(floods)
     if not notes.source.role and "flood_zoning" in cues(draft.names[0]):
         notes.warn("its name suggests ground at risk of flooding, which may not be what is under water now.")
@@ -116,13 +123,12 @@ def _flood_layers(draft: Draft, role: str) -> list[Layer]:
     states = flood_shapes.states(draft, skip=depth)
     if not (states == FLOOD).any():
         raise notes.error("marks none of its polygons as flooded.")
-    layers = []
     for state, side_role in ((DRY, None), (PERMANENT_WATER, "permanent_water"), (NOT_OBSERVED, "not_observed")):
         if count := int((states == state).sum()):
             if side_role:
                 side = replace(draft.take((states == state).to_numpy()), notes=Notes(notes.source, notes.part))
                 side.notes.assume(f"its {counted(count, 'polygon')} of this class form a {side_role} layer.")
-                layers.append(_layer(side, side_role, suffix=side_role))
+                layers.append(one_layer(side, side_role, suffix=side_role))
             notes.assume(flood_shapes.left_out(count, f"marked as {state}"))
     draft = draft.take((states == FLOOD).to_numpy())
     standard: dict[str, Any] = {}
@@ -143,17 +149,43 @@ def _flood_layers(draft: Draft, role: str) -> list[Layer]:
     column = draft.column("class", flood_shapes.CLASS_COLUMNS[:5])
     if column:
         standard["class"] = _categories(draft.text(column).replace("", UNSPECIFIED))
-    return [_layer(draft, role, standard=standard), *layers]
+    return [one_layer(draft, role, standard=standard), *layers]
 
 
-def _layer(draft: Draft, role: str | None, *, suffix: str = "", standard: dict[str, Any] | None = None) -> Features:
+def _hazard_layers(draft: Draft, role: str) -> list[Layer]:
+    """One layer for each event type among the rows. A stated role holds for all of them, unless it is among those."""
+    roles = hazard_shapes.event_roles(draft).replace("", role)
+    if role not in set(roles) or role == "hazard" == draft.notes.source.role:
+        roles[:] = role
+    others = _other_events(draft, roles.where(roles != role, ""))
+    return [one_layer(hazard_shapes.affected(draft.take((roles == role).to_numpy())), role), *others]
+
+
+def _other_events(draft: Draft, roles: pd.Series) -> list[Layer]:
+    layers: list[Layer] = []
+    for role in dict.fromkeys(roles[roles != ""]):
+        side = replace(draft.take((roles == role).to_numpy()), notes=Notes(draft.notes.source, draft.notes.part))
+        side.notes.assume(f"its {counted(len(side), 'polygon')} of this event type form a {role} layer.")
+        layers.append(one_layer(side, role, suffix=role))
+    return layers
+
+
+def one_layer(
+    draft: Draft,
+    role: str | None,
+    *,
+    suffix: str = "",
+    standard: dict[str, Any] | None = None,
+    date: str | None = None,
+    credit: str | None = None,
+) -> Features:
     named = columns.name_and_code(draft, role)
     found = {**named, **(standard or _role_columns(draft, role, named)), "grade": columns.grades(draft)}
     found = {name: values for name, values in found.items() if values is not None}
     rows = pd.DataFrame({**found, **_own_columns(draft, role, found), "geometry": draft.geometries})
     if role == "buildings" and (draft.tag("notation") == "building block").any():
         draft.notes.warn("some features are whole blocks, and each counts as one building.")
-    fields = draft.notes.layer_fields(role, draft.names[0], _credit(draft))
+    fields = draft.notes.layer_fields(role, draft.names[0], credit or _credit(draft), date=date)
     fields["name"] += f"_{suffix}" if suffix else ""
     return Features(
         rows=rows,
@@ -161,6 +193,7 @@ def _layer(draft: Draft, role: str | None, *, suffix: str = "", standard: dict[s
         measure="people" if role == "population" else None,
         crs=draft.crs,
         frame=draft.frame,
+        issue=ems_issue(draft.names),
         **fields,
     )
 
@@ -168,6 +201,8 @@ def _layer(draft: Draft, role: str | None, *, suffix: str = "", standard: dict[s
 def _role_columns(draft: Draft, role: str | None, named: dict[str, pd.Series]) -> dict[str, Any]:
     if role == "roads":
         return road_columns(draft)
+    if role in ("burn", *EXTENT_ROLES):
+        return {"class": _categories(draft.text(hazard_shapes.class_column(draft)))}
     if role == "population":
         return {"people": columns.population(draft)}
     if role == "zones":

@@ -8,15 +8,18 @@ import shapely
 from aftermap.layers.reading import flood_shapes
 from aftermap.layers.reading.columns import admin_columns, is_ems, people_columns
 from aftermap.layers.reading.draft import Draft, each
+from aftermap.layers.reading.hazard_shapes import event_roles
 from aftermap.layers.reading.kinds import kinds_in, known_kinds
 from aftermap.layers.reading.names import cues, words
 from aftermap.layers.reading.roads import class_of_road
+from aftermap.layers.vocabulary import EXTENT_ROLES
 
 POINT, LINE, POLYGON = 0, 1, 2
 _POLYGON_ROLES = ("flood", "flood_depth", "permanent_water", "burn", "shaking", "forest_loss", "tree_cover", "zones")
+_HAZARD_ROLES = ("burn", "shaking", "forest_loss", "tree_cover", *EXTENT_ROLES)
 # The geometry that each role can have.
 SHAPES = {
-    **dict.fromkeys((*_POLYGON_ROLES, "area", "not_observed"), (POLYGON,)),
+    **dict.fromkeys((*_POLYGON_ROLES, *EXTENT_ROLES, "built_up", "area", "not_observed"), (POLYGON,)),
     **dict.fromkeys(("population", "buildings", "facilities", "shelters", "places"), (POINT, POLYGON)),
     "roads": (LINE,),
 }
@@ -59,7 +62,7 @@ def _by_ems(draft: Draft) -> Recognition | None:
         return "not_observed", None
     if "eventtype" in draft.by_key and fits(draft, "flood"):
         if not flood_shapes.flood_events(draft).any():
-            return ("burn" if draft.tag("event_type").str.contains("fire|burn").all() else None), None
+            return str(event_roles(draft).mode()[0]), None
         if draft.tag("event_type").str.contains("flood").any() and (is_ems(draft) or "notation" in draft.by_key):
             return ("flood_depth" if any("flood_depth" in cues(name) for name in draft.names) else "flood"), None
     if not is_ems(draft) and "damagegra" not in draft.by_key:
@@ -87,6 +90,8 @@ def _by_subject(draft: Draft) -> Recognition | None:
             named.add("facilities")
         if "service_zones" in named and fits(draft, "zones"):
             return "zones", "its name"
+        if named & {"burn", *EXTENT_ROLES} and re.search(r"\b(extents?|outlines?|perimeters?|scars?)\b", words(name)):
+            named -= {"zones", "area", "places", "census"} if fits(draft, "hazard") else set()
         if "flood_extent" in named or "flood_depth" in named:
             named -= {"zones", "area", "places", "census", "facilities"} if fits(draft, "flood") else set()
         if "flood" in named and "zones" in named and not _has_names(draft) and fits(draft, "flood"):
@@ -131,9 +136,9 @@ def _by_tags(draft: Draft) -> Recognition | None:
 def _by_hazard_name(draft: Draft) -> Recognition | None:
     for name in draft.names:
         named = cues(name)
-        if "other_measure" in named:
+        if named & {"other_measure", "vegetation", "temperature", "land_cover", "no2"}:
             return None, None
-        for cue in ("flood_depth", "flood", "flood_zoning", "burn", "shaking", "forest_loss", "tree_cover"):
+        for cue in ("flood_depth", "flood", "flood_zoning", *_HAZARD_ROLES):
             if cue in named:
                 return ("flood" if cue == "flood_zoning" else cue), "its name"
         if named & {"loose_zones", "loose_area"}:

@@ -7,8 +7,10 @@ from aftermap.layers.layer import Layer
 from aftermap.layers.reading import formats
 from aftermap.layers.reading.delimited import read_delimited
 from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
-from aftermap.layers.reading.rasters import read_raster
+from aftermap.layers.reading.rasters import read_rasters
+from aftermap.layers.reading.shakemap import is_shakemap, read_shakemap
 from aftermap.layers.reading.vectors import read_vectors
+from aftermap.layers.reading.xbd import is_xbd, read_xbd
 from aftermap.layers.source import Source
 
 
@@ -23,6 +25,10 @@ def read_file(source: Source) -> tuple[list[Layer], list[str]]:
         raise NotALayerError(f"{what} are not read yet; convert to {instead}")
     if suffix in (".dbf", ".shx", ".prj", ".cpg"):
         raise NotALayerError("only a part of a shapefile; give the .shp file")
+    if suffix == ".xml" and is_shakemap(path):
+        return [read_shakemap(source)], []
+    if suffix == ".json" and is_xbd(path):
+        return [read_xbd(source)], []
     is_text = suffix in formats.TEXT_TABLE_SUFFIXES or (suffix == ".txt" and not source.found)
     if suffix in formats.DOCUMENT_SUFFIXES and not is_text:
         raise NotALayerError(NOT_A_LAYER)
@@ -38,4 +44,4 @@ def read_file(source: Source) -> tuple[list[Layer], list[str]]:
     # GDAL reads many more rasters than have a well-known suffix, but a stray backup is not a second layer.
     if source.found and (suffix in (".bak", ".old", ".orig", ".tmp", ".dat") or suffix.endswith("~")):
         raise NotALayerError(NOT_A_LAYER)
-    return [read_raster(source)], []
+    return read_rasters(source)

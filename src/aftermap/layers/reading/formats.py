@@ -10,7 +10,7 @@ from aftermap.layers.source import Source
 RASTER_SUFFIXES = {
     *(".tif", ".tiff", ".gtiff", ".cog", ".vrt", ".img", ".jp2", ".asc", ".bil", ".bsq", ".bip"),
     *(".flt", ".hgt", ".dem", ".grd", ".sdat", ".rst", ".dt1", ".dt2", ".ntf", ".kea", ".png"),
-    *(".jpg", ".jpeg", ".webp", ".bmp", ".gif"),
+    *(".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".nc", ".nc4"),
 }
 VECTOR_SUFFIXES = {
     *(".geojson", ".json", ".geojsonl", ".geojsons", ".topojson", ".gpkg", ".shp", ".shz", ".zip", ".fgb", ".kml"),
@@ -20,7 +20,7 @@ TEXT_TABLE_SUFFIXES = frozenset({".csv", ".tsv"})
 # Formats that hold map data but are not read: what each is, and what to convert it to.
 UNREAD_FORMATS = {
     **dict.fromkeys((".pbf", ".osm"), ("OpenStreetMap extracts", "GeoPackage")),
-    **dict.fromkeys((".nc", ".nc4", ".hdf", ".h5", ".he5", ".grib", ".grb2"), ("NetCDF, HDF and GRIB", "GeoTIFF")),
+    **dict.fromkeys((".hdf", ".h5", ".he5", ".grib", ".grb2"), ("HDF and GRIB files", "GeoTIFF or NetCDF")),
     **dict.fromkeys((".xlsx", ".xls", ".ods"), ("spreadsheets", "CSV")),
     **dict.fromkeys((".parquet", ".geoparquet"), ("Parquet files", "GeoPackage")),
     **dict.fromkeys((".gz", ".tar", ".tgz", ".7z", ".rar", ".bz2"), ("archives other than zip", "plain files")),

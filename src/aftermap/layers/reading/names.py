@@ -1,7 +1,7 @@
 """What the name of a file or layer says: roles, a date, a unit."""
 
-import datetime
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from aftermap.core.text import fold
@@ -47,20 +47,40 @@ _CUES = {
     r"|occurrence|duration|velocity|speed|arrival|wse|water ?(level|surface)|flood (level|elevation|stage)"
     r"|defen[cs]es?|barriers?|warnings?|bathymetry|snow|soil|groundwater|rain(fall)?|precip\w*|slope|hillshade"
     r"|metadata|index|catalog(ue)?|tile (grid|footprints?)|bbox"
-    r"|ndvi|m?ndwi|land ?(cover|use)|temperature|lst|anomaly|diff(erence)?|ratio|coherence",
+    r"|m?ndwi|anomal(y|ies)|anom|diff(erence)?|ratio|coherence|sea surface|sst|std(dev)?|standard deviation|qa|qc"
+    r"|quality|precision",
     "negated": r"(non|not|no|un) ?flood(ed)?|flood free|dry (areas?|land)",
     "subset": r"flooded|affected|exposed|damaged|destroyed|inundated|impacted|closed|blocked",
     "density": r"density|dens|densidad|densite|\w*dichte|pd|per (sq )?km|per ha",
     "sar": r"sar|s 1( ?[abc])?|sentinel 1|radar|vv|vh|hh|hv|vvvh|grdh?|rtc|backscatter|(sigma|gamma) (0|nought)",
     "optical": r"optical|s 2( ?[abc])?|sentinel 2|landsat|rgb|true ?colou?r|tci|ortho\w*|aerial",
     "dem": r"dem|dtm|dsm|dgm|elevation|srtm|nasadem|fabdem|terrain(?! corrected)",
-    "burn": r"burn(t|ed)?|d ?nbr|wildfire|fire (perimeters?|extent|scars?)",
-    "shaking": r"shaking|shake ?map|mmi|pga",
+    "burn": r"burn(t|ed)?|d ?nbr|(wild|bush)fires?|fire (perimeters?|extent|scars?|severity|mask)",
+    "shaking": r"shaking|shake ?map|mmi|pga|pgv|(earthquake|quake|seismic|macroseismic) intensity",
     "forest_loss": r"loss ?year|(forest|tree ?cover) ?loss|deforestation",
     "tree_cover": r"tree ?cover|canopy|forest cover",
+    "vegetation": r"ndvi|m[oy]d 13",
+    "temperature": r"temperature|lst|m[oy]d 11|t 2 m|tas(max|min)?|tm(ax|in|ean)",
+    "no2": r"no 2|omno 2|nitrogen ?dioxide",
+    "normal": r"normals?|climatology|clim|ymonmean|long ?term (mean|average)|lt[am]",
+    "built_up": r"built(?! ?up [pa]\b)( ?up)?|urban (extent|growth|mask)|wsf",
+    "land_cover": r"land ?(cover|use)|lulc|world ?cover|lc 100|corine",
+    "damage": r"damage",
+    "landslide": r"land ?(slides?|slips?)|mud ?(slides?|flows?)|debris flows?|mass movements?|deslizamientos?",
+    "lava": r"lava",
+    "tsunami": r"tsunami",
+    "drought": r"droughts?|sequia|secheresse",
+    "hazard": r"^hazard( (extent|area|footprint|mask))?( \d+)*$",
 }
 _PATTERNS = {cue: re.compile(rf"\b(?:{pattern})\b") for cue, pattern in _CUES.items()}
-_NOT_A_CUE = re.compile(r"\b(cloud (free|masked|removed|optimi[sz]ed)|no clouds?)\b")
+_NOT_A_CUE = re.compile(r"\b(cloud (free|masked|removed|optimi[sz]ed)|no clouds?|cloud screened)\b")
+_SPELLED_OUT = {
+    r"normali[sz]ed difference vegetation index": "ndvi",
+    r"(differenced?|delta) (normali[sz]ed burn ratio|nbr)": "dnbr",
+}
+_BAND_FILE = re.compile(
+    r"(?:(.*)[-_. ])?(B0?[1-9]|B1[0-2]|B8A|SCL|blue|green|red|nir|swir(?:1|2|16|22))(?:[-_]\d0m)?", re.IGNORECASE
+)
 # What follows one of these says how the subject is cut, not what it is: population_by_district, flood_in_aoi.
 _QUALIFIER = re.compile(
     r" (?:by|in|within|clip|clipped|near|without|minus|excl|excluding|with|from|per(?! km| ha| sq)) "
@@ -80,6 +100,8 @@ def key(name: str) -> str:
 
 def cues(name: str) -> frozenset[str]:
     text = _NOT_A_CUE.sub(" ", words(name))
+    for phrase, short in _SPELLED_OUT.items():
+        text = re.sub(phrase, short, text)
     for part in (_QUALIFIER.split(text)[0], text):
         if found := frozenset(cue for cue, pattern in _PATTERNS.items() if pattern.search(part)):
             return found
@@ -89,23 +111,30 @@ def cues(name: str) -> frozenset[str]:
 def telling_name(path: Path) -> str:
     """The file's name, with its folder's where it is only a number or date, as in population/2020.tif."""
     folder = path.parent.name
-    return f"{folder} {path.stem}" if folder.isalpha() and not re.search(r"[^\W\d_]", path.stem) else path.stem
+    telling = folder.isalpha() or re.match(r"(19|20)\d\d", path.stem)
+    # A year in the folder's name is the event's, and not this file's.
+    folder = re.sub(r"(19|20)\d\d[-\d_]*", "", folder)
+    return f"{folder} {path.stem}" if telling and not re.search(r"[^\W\d_]", path.stem) else path.stem
 
 
-def date_in(name: str) -> str | None:
-    """The one day a name holds, or else 'before' or 'after'."""
-    days = set()
-    for year, _, month, day in re.findall(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)", name):
-        try:
-            days.add(datetime.date(int(year), int(month), int(day)).isoformat())
-        except ValueError:
-            continue
-    if re.search(r"\b(before|pre|pre(flood|event|disaster)|vorher|avant|antes)\b", words(name)):
-        return "before"
-    if len(days) == 1:
-        return days.pop()
-    after = re.search(r"\b(after|post|post(flood|event|disaster)|nachher|apres|despues)\b", words(name))
-    return "after" if after else None
+def band_in(stem: str) -> tuple[str, str] | None:
+    """The scene and the band of a file that holds one band, as in T32ULA_20210718_B04_10m."""
+    match = _BAND_FILE.fullmatch(stem)
+    return (match[1] or "", match[2]) if match else None
+
+
+def ems_mask(name: str) -> str | None:
+    """DEL, GRA or CM: the delineation, grading or cloud mask of a Copernicus EMS activation."""
+    match = re.search(r"EMS[RN]\d+.*_(DEL|GRA|CM)$", name)
+    return match[1] if match else None
+
+
+def ems_issue(names: Iterable[str]) -> tuple[str, int] | None:
+    """The activation with its area, and the number of the monitoring; 0 for the first product."""
+    for name in names:
+        if match := re.search(r"(EMS[RN]\d+)_([A-Z\d]+)_.*?(?:PRODUCT|MONIT(\d+))", name):
+            return f"{match[1]} {match[2]}", int(match[3] or 0)
+    return None
 
 
 _METRES_PER = {

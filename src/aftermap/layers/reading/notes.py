@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from aftermap.core.errors import InputError
-from aftermap.layers.reading.names import date_in, key
+from aftermap.layers.reading.dates import date_in, date_of_folder, month_in
+from aftermap.layers.reading.names import key
 from aftermap.layers.source import Source
-from aftermap.layers.vocabulary import MOMENT_ROLES
+from aftermap.layers.vocabulary import NORMAL_ROLES
 
 OPENSTREETMAP = "© OpenStreetMap contributors, ODbL"
 COPERNICUS_EMS = "Copernicus Emergency Management Service, © European Union"
 WORLDPOP = "WorldPop, CC BY 4.0"
+# These add up or do not change, so a date in their names says nothing about which to use.
+_UNDATED_ROLES = (None, "facilities", "shelters", "permanent_water")
 
 
 @dataclass
@@ -45,11 +48,28 @@ class Notes:
         elif evidence and key(name) != key(role):
             self.assume(f"taken as the {role} layer, from {evidence}.")
 
-    def layer_fields(self, role: str | None, name: str, credit: str | None = None) -> dict[str, Any]:
-        """The fields that every kind of layer has."""
-        date = self.source.date
-        if date is None and role in MOMENT_ROLES and (date := date_in(name) or date_in(Path(self.source.path).stem)):
-            self.assume(f"dated {date}, from its name.")
+    def layer_fields(
+        self,
+        role: str | None,
+        name: str,
+        credit: str | None = None,
+        *,
+        date: str | None = None,
+        tagged: str | None = None,
+    ) -> dict[str, Any]:
+        """The fields that every kind of layer has. `date` is from the data, and `tagged` from its metadata."""
+        date, path = self.source.date or date, Path(self.source.path)
+        if date is None and name and role in NORMAL_ROLES:
+            if date := month_in(path.stem):
+                self.assume(f"taken as the usual value of month {date[2:]}, from its name.")
+        elif date is None and name and role not in _UNDATED_ROLES:
+            named = date_in(name) or date_in(path.stem)
+            options = {"its name": named, "its tags": tagged, "its folder": date_of_folder(path)}
+            known = {where: each for where, each in options.items() if each}
+            # A bare year is often the event's.
+            if where := min(known, key=lambda where: len(known[where]) == 4, default=None):
+                date = known[where]
+                self.assume(f"dated {date}, from {where}.")
         return {
             "name": self.source.name or self.part or Path(self.source.path).stem,
             "role": role,

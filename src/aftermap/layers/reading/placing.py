@@ -24,7 +24,7 @@ def place(geometries: Geometries, own_crs: str | None, notes: Notes) -> tuple[Ge
         raise notes.error("has coordinates that are not finite numbers.")
     crs = settle_crs(own_crs, notes)
     if notes.source.pixel_size_m and not notes.source.crs:
-        return _repaired(geometries, notes), None, Frame(True, notes.source.pixel_size_m)
+        return repaired(geometries, notes), None, Frame(True, notes.source.pixel_size_m)
     if crs is None or parse_crs(crs).is_geographic:
         _check_degrees(points, notes)
         if crs is None:
@@ -32,11 +32,11 @@ def place(geometries: Geometries, own_crs: str | None, notes: Notes) -> tuple[Ge
         crs = crs or WGS84
         # A polygon across the antimeridian crosses itself on the plane: cut it before judging it.
         geometries = wrap(geometries)
-    geometries = to_lonlat(_repaired(geometries, notes), crs)
+    geometries = to_lonlat(repaired(geometries, notes), crs)
     if not np.isfinite(shapely.get_coordinates(geometries)).all():
         raise notes.error(f"has coordinates that lie outside its CRS, {parse_crs(crs).name}. {STATE_CRS}")
     # Rounding in the projection can fold a sliver over; that is not the file's fault, so it gets no note.
-    return (geometries if crs == WGS84 else _repaired(geometries, None)), crs, EARTH
+    return (geometries if crs == WGS84 else repaired(geometries, None)), crs, EARTH
 
 
 def _check_degrees(points: np.ndarray, notes: Notes) -> None:
@@ -52,7 +52,7 @@ def _check_degrees(points: np.ndarray, notes: Notes) -> None:
     raise notes.error(f"has coordinates such as {x:.10g}, {y:.10g}, which are out of range for degrees. {STATE_CRS}")
 
 
-def _repaired(geometries: Geometries, notes: Notes | None) -> Geometries:
+def repaired(geometries: Geometries, notes: Notes | None) -> Geometries:
     geometries = geometries.copy()
     for at in np.flatnonzero(shapely.get_type_id(geometries) == _COLLECTION):
         parts = shapely.get_parts(shapely.get_parts(shapely.get_parts(geometries[at])))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,25 @@ import pyproj
 
 from aftermap.core.text import fold, listing
 from aftermap.grid.grid import Grid
-from aftermap.layers.raster import Band
+from aftermap.layers.reading import masks, measures
 from aftermap.layers.reading.cells import Survey, is_usual_fill
 from aftermap.layers.reading.classes import class_of, stated_legend, water_legend
-from aftermap.layers.reading.names import cues, length_unit_in, metres_per, words
+from aftermap.layers.reading.names import band_in, cues, length_unit_in, metres_per, words
+from aftermap.layers.reading.optical import optical
 from aftermap.layers.reading.radar import radar
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
 from aftermap.layers.reading.units import check_depths, depth_in_metres
-from aftermap.layers.vocabulary import DRY, FLOOD, NOT_OBSERVED, OBSERVED, PERMANENT_WATER, WATER_MASK_LEGEND
+from aftermap.layers.vocabulary import (
+    DRY,
+    EXTENT_ROLES,
+    FLOOD,
+    NOT_OBSERVED,
+    OBSERVED,
+    PERMANENT_WATER,
+    SCENE_CLASSES,
+    UNUSABLE_SCENE_CLASSES,
+    WATER_MASK_LEGEND,
+)
 
 _HIGH_FILLS = (9999, 32767, 65535, 99999)
 # A density is converted with one cell area, so the true areas may differ from it by no more than this.
@@ -36,7 +48,7 @@ def plain(scene: Scene) -> dict[str, Any]:
 def _water_mask(scene: Scene, water: str) -> dict[str, Any]:
     notes, band = scene.notes, scene.only_band(water.replace(" ", "_"))
     found = scene.survey(band)
-    values = _classes(found, band)
+    values = found.classes(band.scale, band.offset)
     ours = scene.dataset.tags().get("AFTERMAP_ROLE") == FLOOD == water and not notes.source.legend
     if ours and values and values <= set(WATER_MASK_LEGEND):
         return {"bands": (replace(band, nodata=(*band.nodata, 255.0)),), "legend": dict(WATER_MASK_LEGEND)}
@@ -60,11 +72,6 @@ def _water_mask(scene: Scene, water: str) -> dict[str, Any]:
         notes.warn("has flooded cells and gaps but no dry cell. The gaps count as not observed, not as dry.")
     (band,) = scene.without([band], found.fills)
     return {"bands": (replace(band, nodata=(*band.nodata, *map(float, unseen))),), "legend": legend}
-
-
-def _classes(found: Survey, band: Band) -> set[float] | None:
-    values = {value * band.scale + band.offset for value in found.distinct or ()}
-    return values if values and all(value == round(value) for value in values) else None
 
 
 def _depth_called_flood(scene: Scene, found: Survey, *, has_unit: bool) -> dict[str, Any]:
@@ -103,7 +110,7 @@ def _depth(scene: Scene) -> dict[str, Any]:
 def _not_observed(scene: Scene) -> dict[str, Any]:
     notes, band = scene.notes, scene.only_band("not_observed")
     found = scene.survey(band)
-    values = _classes(found, band)
+    values = found.classes(band.scale, band.offset)
     if values is None:
         raise notes.error(f"holds continuous values, from {found.low:g} to {found.high:g}, so it is not a mask.")
     legend = {
@@ -112,6 +119,9 @@ def _not_observed(scene: Scene) -> dict[str, Any]:
     }
     if legend and (unexplained := sorted(values - set(legend))):
         raise notes.error(f"the stated legend leaves out {listing(f'{value:g}' for value in unexplained)}.")
+    if not legend and SCENE_CLASSES in (band.name, (band_in(Path(notes.source.path).stem) or "  ")[1].upper()):
+        notes.assume("its scene classes of no data, defect, shadow, cloud and cirrus are taken as not observed.")
+        legend = {value: NOT_OBSERVED if value in UNUSABLE_SCENE_CLASSES else OBSERVED for value in range(12)}
     if not legend:
         if len(values) > 5:
             raise notes.error(
@@ -194,6 +204,12 @@ def _elevation(scene: Scene) -> dict[str, Any]:
     return fields | {"bands": bands, "unit": "m"}
 
 
+def _tsunami(scene: Scene) -> dict[str, Any]:
+    values = scene.samples[0]
+    measured = "flood_depth" in cues(scene.name) or metres_per(scene.unit or "") or (values != np.round(values)).any()
+    return _depth(scene) if measured and not scene.notes.source.legend else masks.hazard_mask(scene, "tsunami")
+
+
 MEANINGS: dict[str, Callable[[Scene], dict[str, Any]]] = {
     "flood": partial(_water_mask, water=FLOOD),
     "permanent_water": partial(_water_mask, water=PERMANENT_WATER),
@@ -202,4 +218,16 @@ MEANINGS: dict[str, Callable[[Scene], dict[str, Any]]] = {
     "population": _population,
     "sar": radar,
     "dem": _elevation,
+    "optical": optical,
+    "burn": measures.burn,
+    "shaking": measures.shaking,
+    "tree_cover": measures.tree_cover,
+    "land_cover": masks.land_cover,
+    "damage": masks.damage,
+    **{role: partial(measures.years, role=role) for role in ("forest_loss", "built_up")},
+    **dict.fromkeys(("vegetation", "vegetation_normal"), measures.vegetation),
+    **dict.fromkeys(("temperature", "temperature_normal"), measures.temperature),
+    **dict.fromkeys(("no2", "no2_normal"), measures.no2),
+    **{role: partial(masks.hazard_mask, role=role) for role in EXTENT_ROLES},
+    "tsunami": _tsunami,
 }

@@ -1,77 +1,145 @@
 """Reading a raster file: its grid, its bands and its role."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from aftermap.core.errors import InputError
 from aftermap.core.text import listing, suggest
 from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.grid.grid import Grid
 from aftermap.grid.lonlat import WGS84, parse_crs
-from aftermap.layers.raster import Band, Raster
+from aftermap.layers.layer import Layer
+from aftermap.layers.raster import Band, Raster, address
 from aftermap.layers.reading import cells
+from aftermap.layers.reading.dates import date_in_tags
 from aftermap.layers.reading.formats import NOT_A_LAYER, RASTER_SUFFIXES, NotALayerError, vrt_members
-from aftermap.layers.reading.names import cues, telling_name, words
-from aftermap.layers.reading.notes import WORLDPOP, Notes
-from aftermap.layers.reading.radar import looks_like_decibels, looks_like_power, polarisation
+from aftermap.layers.reading.names import cues, ems_issue, ems_mask, telling_name, words
+from aftermap.layers.reading.notes import COPERNICUS_EMS, WORLDPOP, Notes
 from aftermap.layers.reading.raster_meanings import MEANINGS, plain
+from aftermap.layers.reading.raster_roles import recognise_raster
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
+from aftermap.layers.reading.slices import Slice, has_lonlat_axes, slices, variables
 from aftermap.layers.reading.units import STATE_CRS, fits_degrees, settle_crs
 from aftermap.layers.source import Source
-from aftermap.layers.vocabulary import ROLES
+from aftermap.layers.vocabulary import NORMAL_ROLES
 
 _FEATURE_ROLES = ("buildings", "roads", "facilities", "shelters", "places", "zones", "area")
-_PLAIN_ROLES = ("dem", "burn", "shaking", "forest_loss", "tree_cover")
+_CREDITS = {r"world ?pop|\bppp\b": WORLDPOP, r"\bhansen gfc\b": "Hansen/UMD/Google/USGS/NASA, CC BY 4.0"}
 
 
-def read_raster(source: Source) -> Raster:
+def read_rasters(source: Source) -> tuple[list[Layer], list[str]]:
+    """A layer for each variable and date, and notes on those left out."""
     from rasterio.errors import RasterioError
 
-    path, notes = Path(source.path), Notes(source)
+    path, whole = Path(source.path), Notes(source)
     if path.suffix.lower() == ".vrt" and (absent := [file.name for file in vrt_members(path) if not file.is_file()]):
-        raise notes.error(f"refers to {listing(absent)}, which cannot be found on this machine.")
+        raise whole.error(f"refers to {listing(absent)}, which cannot be found on this machine.")
     opened = False
+    layers: list[Layer] = []
     try:
         with open_raster(path) as dataset:
             opened = True
-            return _layer(dataset, notes)
+            if not (names := variables(dataset)):
+                layers = _layers(dataset, None, whole)
+        for name in _chosen(names, whole):
+            with open_raster(address(source.path, name)) as dataset:
+                try:
+                    layers += _layers(dataset, name, whole)
+                except InputError as problem:
+                    if source.layer or source.role or len(names) == 1:
+                        raise
+                    whole.warn(f"'{name}' is passed over: {str(problem).partition(f'#{name}: ')[2] or problem}")
     except RasterioError as error:
         if not opened and path.suffix.lower() not in RASTER_SUFFIXES:
             raise NotALayerError(NOT_A_LAYER) from error
-        raise notes.error(f"cannot be read; it may be cut short or damaged ({gdal_cause(error)})") from error
+        raise whole.error(f"cannot be read; it may be cut short or damaged ({gdal_cause(error)})") from error
+    if not layers and not source.skip_layers:
+        raise whole.error(" ".join([NO_VALID_CELL, *whole.warnings[:3]]))
+    return layers, whole.warnings
 
 
-def _layer(dataset: Any, notes: Notes) -> Raster:
-    source, name = notes.source, telling_name(Path(notes.source.path))
+def _chosen(names: list[str], notes: Notes) -> list[str]:
+    source = notes.source
+    if names and source.layer:
+        if source.layer not in names:
+            raise notes.error(f"has no variable '{source.layer}'. {suggest(source.layer, names)}")
+        return [source.layer]
+    names = [name for name in names if name not in source.skip_layers]
+    if source.role and len(names) > 1:
+        raise notes.error(
+            f"holds the variables {listing(names)}. Pick one, as in --layer {source.role}={notes.title}#{names[0]}."
+        )
+    return names
+
+
+def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
+    source, notes = whole.source, Notes(whole.source, variable)
     if not dataset.count:
         raise NotALayerError("files that hold several rasters are not read yet; save the one you need as a GeoTIFF")
     if source.role in _FEATURE_ROLES:
         raise notes.error(f"is a raster, but a {source.role} layer must be features, such as GeoJSON or GeoPackage.")
     if any("complex" in dtype for dtype in dataset.dtypes):
         raise notes.error("holds complex numbers. Use a terrain-corrected backscatter product.")
-    grid, bands = _grid(dataset, notes), _bands(dataset, notes)
+    grid, bands = _grid(dataset, notes), [replace(band, variable=variable) for band in _bands(dataset, notes)]
+    parts = slices(dataset, bands, notes)
+    if source.date and len(parts) > 1:
+        dates = listing((str(part.date) for part in parts), limit=6)
+        parts = [part for part in parts if str(part.date).startswith(source.date)]
+        if len(parts) != 1:
+            raise notes.error(f"has dates of its own ({dates}), and {source.date} is not one of them.")
+    read = [_layer(dataset, grid, part, notes.copy(), several=len(parts) > 1) for part in parts]
+    # An all-dry mask whose no-data value is 0 cannot be told from an empty file.
+    if not any(read):
+        raise notes.error(NO_VALID_CELL)
+    if empty := [str(part.date) for part, layer in zip(parts, read, strict=True) if layer is None]:
+        whole.warn(f"has no valid cell for {listing(empty, limit=6)}, left out.")
+    return [layer for layer in read if layer]
+
+
+def _layer(dataset: Any, grid: Grid, part: Slice, notes: Notes, *, several: bool) -> Raster | None:
+    source, name = notes.source, _telling_name(dataset, notes)
     samples, fills = [], set()
-    for band in bands:
+    for band in part.bands:
         values, band_fills = cells.sample(dataset, band.index, nodata=source.nodata)
         # Thinned, so that a scene of many bands stays small.
         samples.append(values[:: max(values.size // 200_000, 1)] * band.scale + band.offset)
         fills |= band_fills
-    # An all-dry mask whose no-data value is 0 cannot be told from an empty file.
     if not any(values.size for values in samples):
-        raise notes.error(NO_VALID_CELL)
-    scene = Scene(dataset, notes, name, grid, bands, samples, fills)
+        return None
+    scene = Scene(dataset, notes, name, grid, part.bands, samples, fills, part.climatology)
     role = source.role
     if role is None:
-        role, evidence = _recognise(scene)
+        role, evidence = recognise_raster(scene)
         notes.recognised(role, evidence, name)
+    elif part.climatology and f"{role}_normal" in NORMAL_ROLES:
+        role = f"{role}_normal"
     meaning = MEANINGS.get(role or "", plain)(scene)
     role = meaning.pop("role", role)
-    worldpop = role == "population" and re.search(r"world ?pop|\bppp\b", words(f"{name} {dataset.tags()}"))
-    return Raster(
-        path=source.path, grid=grid, **meaning, **notes.layer_fields(role, name, WORLDPOP if worldpop else None)
-    )
+    about = words(f"{name} {part.bands[0].name} {dataset.tags()}")
+    credit = next((credit for pattern, credit in _CREDITS.items() if re.search(pattern, about)), None)
+    credit = COPERNICUS_EMS if ems_mask(name) else None if credit == WORLDPOP and role != "population" else credit
+    date = f"--{part.date[5:7]}" if role in NORMAL_ROLES and part.date and part.date[4:5] == "-" else part.date
+    # A raster of years has no one date, whatever its name holds.
+    dated_by = "" if meaning.pop("date", name) is None else name
+    fields = notes.layer_fields(role, dated_by, credit, date=date, tagged=date_in_tags(scene.tags))
+    if several:
+        fields["name"] += f"_{str(date).lstrip('-')}"
+    return Raster(path=source.path, grid=grid, issue=ems_issue([name]), **meaning, **fields)
+
+
+def _telling_name(dataset: Any, notes: Notes) -> str:
+    """A NetCDF variable says what it is. The file's name speaks only for a file of one."""
+    name, tags = telling_name(Path(notes.source.path)), dataset.tags(1)
+    own = " ".join(tags.get(tag, "") for tag in ("NETCDF_VARNAME", "standard_name", "long_name")).strip()
+    if dataset.driver != "netCDF":
+        return name
+    if notes.part or cues(own) - {"normal"}:
+        return f"{own} normal" if "normal" in cues(name) else own
+    return name
 
 
 def _grid(dataset: Any, notes: Notes) -> Grid:
@@ -83,6 +151,11 @@ def _grid(dataset: Any, notes: Notes) -> Grid:
         )
     crs = settle_crs(dataset.crs.to_wkt() if dataset.crs else None, notes)
     size = notes.source.pixel_size_m
+    if crs is None and has_lonlat_axes(dataset):
+        if transform.is_identity:
+            raise notes.error("its latitudes and longitudes are not a regular grid. Regrid it first, as with gdalwarp.")
+        notes.assume("has no CRS; its axes are longitude and latitude, and are taken as WGS84.")
+        crs = WGS84
     if crs is None and (transform.is_identity or size):
         if size is None:
             notes.warn(
@@ -118,52 +191,14 @@ def _bands(dataset: Any, notes: Notes) -> list[Band]:
                 scale, offset = float(tags.get("scale_factor", 1)), float(tags.get("add_offset", 0))
             except ValueError:
                 raise notes.error("its scale_factor or add_offset tag is not a number.") from None
+        scale = notes.source.scale or scale
+        offset = offset if notes.source.offset is None else notes.source.offset
         if dataset.colorinterp[at].name != "alpha" or dataset.count == 1:
             bands.append(Band(index, dataset.descriptions[at] or "", scale, offset, stated))
-    if wanted := notes.source.layer:
+    wanted = notes.source.layer
+    if wanted and not notes.part and wanted != dataset.tags(1).get("NETCDF_VARNAME"):
         picked = [band for band in bands if wanted in (band.name, str(band.index))]
         if not picked:
             raise notes.error(f"has no band '{wanted}'. {suggest(wanted, (x.name or str(x.index) for x in bands))}")
         return picked[:1]
     return bands
-
-
-def _recognise(scene: Scene) -> tuple[str | None, str | None]:
-    """The role, and the evidence for it."""
-    if (tagged := scene.dataset.tags().get("AFTERMAP_ROLE")) in ROLES:
-        return tagged, None
-    if any(polarisation(band.name) for band in scene.bands):
-        return "sar", None
-    described = scene.bands[0].name if len(scene.bands) == 1 else ""
-    named = cues(f"{scene.name} {described}".strip())
-    if named & {"other_measure", "negated"}:
-        return None, None
-    if role := _by_name(named, scene):
-        return role, "its name"
-    if "int" in scene.dataset.dtypes[0] and len(scene.bands) >= 3 and not named & {"flood_depth", "population"}:
-        return "optical", "its bands"
-    decibels = all(map(looks_like_decibels, scene.samples))
-    power = len(scene.bands) == 2 and all(map(looks_like_power, scene.samples))
-    if len(scene.bands) <= 2 and (decibels or power) and "flood_depth" not in named:
-        return "sar", "its values"
-    if "flood" in named and not named & {"buildings", "roads", "flood_depth", "not_observed", "permanent_water"}:
-        return "flood", "its name"
-    return None, None
-
-
-def _by_name(named: frozenset[str], scene: Scene) -> str | None:
-    """Files are often named after the event too, so 'flood' is the weakest cue unless the cells are classes."""
-    values = scene.samples[0]
-    classes = len(scene.bands) == 1 and np.unique(values).size <= 5 and bool((values == np.round(values)).all())
-    if classes and (masks := [role for role in ("not_observed", "permanent_water") if role in named]):
-        return masks[0]
-    if "flood_depth" in named:
-        # The codes of depth classes are not metres.
-        return None if re.search(r"\b(class\w*|categor\w+)\b", words(scene.name)) else "flood_depth"
-    if classes and "flood_extent" in named:
-        return "flood"
-    if "population" in named:
-        return "population"
-    if classes and "flood" in named and not named & {"buildings", "roads"}:
-        return "flood"
-    return next((role for role in (*_PLAIN_ROLES, "sar", "optical") if role in named), None)

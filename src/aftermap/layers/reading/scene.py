@@ -26,11 +26,33 @@ class Scene:
     # True values of some valid cells of each band, and the untagged no-data values met among them.
     samples: list[NDArray[np.float64]]
     fills: set[float]
+    # Whether the file says that it holds the usual values of months.
+    climatology: bool = False
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self.dataset.tags() | self.dataset.tags(self.bands[0].index)
+
+    @property
+    def unit(self) -> str | None:
+        return self.notes.source.unit or self.tagged_unit
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.dataset.dtypes[0]
+
+    def unusable(self, problem: str) -> dict[str, Any]:
+        """An error where its role was stated; otherwise the fields of a raster without a role."""
+        if self.notes.source.role:
+            raise self.notes.error(problem)
+        self.notes.assumptions[:] = [note for note in self.notes.assumptions if ": taken as the " not in note]
+        self.notes.warn(f"is not used: {problem}")
+        return {"role": None, "bands": self.without(self.bands, self.fills), "unit": self.unit}
 
     @property
     def tagged_unit(self) -> str | None:
         index = self.bands[0].index
-        tags = {name.lower(): value for name, value in (self.dataset.tags() | self.dataset.tags(index)).items()}
+        tags = {name.lower(): value for name, value in self.tags.items()}
         return self.dataset.units[index - 1] or tags.get("units") or tags.get("unit") or None
 
     def only_band(self, role: str) -> Band:

@@ -149,8 +149,6 @@ def _json_address(path: Path, notes: Notes) -> str | bytes:
     text, guessed = formats.decode(content)
     if path.suffix.lower() == ".json":
         head = text[:_HEAD_BYTES]
-        if '"lng_lat"' in head:
-            raise NotALayerError("xBD label files are not read yet")
         mapped = bool(re.search(rf'"type"\s*:\s*"({_GEOJSON_TYPES})"|"geometryType"', head))
         if len(text) <= _HEAD_BYTES:
             try:
