@@ -103,7 +103,7 @@ def test_geofabrik_one_way_letters(tmp_path):
     ],
 )
 def test_only_flooded_polygons_are_flood(tmp_path, columns):
-    layer = read(write_features(tmp_path / "flood.geojson", POLYGONS, **NAMED, **columns))
+    layer = read_event([write_features(tmp_path / "flood.geojson", POLYGONS, **NAMED, **columns)]).find("flood")
     assert layer.texts("name") == ["A"] and "left out" in said(layer)
 
 

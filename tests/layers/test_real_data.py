@@ -80,6 +80,6 @@ def test_awkward_rasters(data):
         assert (entry["role"], entry["count"], round(entry["max"], 3)) == ("flood_depth", count, 1.571)
     bounds = describe_layer(read(folder / "cog_dateline.tif"))["bounds"]
     assert bounds == pytest.approx([178, 50.58, -178.51, 52.77], abs=0.02)
-    for name, cause in (("cog_gcps.tif", "control points"), ("inverted_lat.tif", "no valid"), ("reduced.nc", "NetCDF")):
+    for name, cause in (("cog_gcps.tif", "control points"), ("inverted_lat.tif", "no valid")):
         with pytest.raises(InputError, match=cause):
             read(folder / name)

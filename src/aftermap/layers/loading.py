@@ -61,7 +61,7 @@ def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
             passed.setdefault(reading.passed_over[1], []).append(reading.passed_over[0])
         else:
             warnings += reading.warnings
-    warnings += [f"Passed over {listing(names, limit=6)}: {reason}." for reason, names in passed.items()]
+    warnings += [f"Passed over {listing(dict.fromkeys(names), limit=6)}: {reason}." for reason, names in passed.items()]
     paired, unpaired = pair_dates(join_bands([x for reading in readings for x in reading.layers]), discovery.listed)
     layers = _named_apart(paired)
     warnings += unpaired

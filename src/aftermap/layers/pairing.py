@@ -14,7 +14,7 @@ _COMPANIONS = ("area", "not_observed")
 def pair_dates(layers: Sequence[Layer], listed: Sequence[Collection[str]]) -> tuple[list[Layer], list[str]]:
     """The layers, and warnings. `listed` holds the paths of each event file."""
     dated, warnings = _by_issue(list(layers))
-    return _by_company(dated, listed), warnings
+    return _recorded(_by_company(dated, listed), layers), warnings
 
 
 def _by_issue(layers: list[Layer]) -> tuple[list[Layer], list[str]]:
@@ -39,7 +39,10 @@ def _by_issue(layers: list[Layer]) -> tuple[list[Layer], list[str]]:
                 undated += [] if given else [label]
                 continue
             for at in issues[number]:
-                layers[at] = layers[at] if layers[at].date else _dated(layers[at], date, why, layers)
+                layers[at] = layers[at] if layers[at].date else _dated(layers[at], date, why)
+        dates = {layers[at].date or "" for members in issues.values() for at in members}
+        if "after" in dates and any(date[:1].isdigit() for date in dates):
+            undated = [label for number, label in labels.items() if layers[issues[number][0]].date == "after"]
         if undated:
             warnings.append(
                 f"{activation} comes in {len(issues)} issues, and the files do not date {listing(undated)}. Date one "
@@ -63,13 +66,25 @@ def _by_company(layers: list[Layer], listed: Sequence[Collection[str]]) -> list[
             in_list = [x for x in maps if any(path in paths and x.sources[0].path in paths for paths in listed)]
             company = in_file or in_folder or in_list
             if len({x.date for x in company}) == 1 and (date := company[0].date):
-                layers[at] = _dated(layer, date, f"like {company[0].title}, which it comes with", layers)
+                layers[at] = _dated(layer, date, f"like {company[0].title}, which it comes with")
     return layers
 
 
-def _dated(layer: Layer, date: str, why: str, layers: list[Layer]) -> Layer:
-    """The date goes into the source too, so that evidence reads the same layer again without its company."""
-    paths = {source.path for source in layer.sources}
-    shared = any(x is not layer and x.sources and x.sources[0].path in paths for x in layers)
-    sources = layer.sources if shared else tuple(replace(source, date=date) for source in layer.sources)
-    return replace(layer, date=date, sources=sources).noting(assumptions=[f"{layer.title}: dated {date}, {why}."])
+def _dated(layer: Layer, date: str, why: str) -> Layer:
+    return replace(layer, date=date).noting(assumptions=[f"{layer.title}: dated {date}, {why}."])
+
+
+def _recorded(dated: list[Layer], original: Sequence[Layer]) -> list[Layer]:
+    """A new date goes into the source too, so that evidence reads the same layers again without their company."""
+    by_source: dict[tuple[str, str | None], list[int]] = {}
+    for at, layer in enumerate(dated):
+        if layer.sources:
+            by_source.setdefault((layer.sources[0].path, layer.sources[0].layer), []).append(at)
+    for members in by_source.values():
+        dates = {dated[at].date for at in members} - {None}
+        if len(dates) == 1 and any(dated[at].date != original[at].date for at in members):
+            (date,) = dates
+            for at in members:
+                sources = tuple(replace(source, date=date) for source in dated[at].sources)
+                dated[at] = replace(dated[at], date=date, sources=sources)
+    return dated

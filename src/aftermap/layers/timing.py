@@ -10,7 +10,8 @@ def at_date(layers: list[Layer], role: str, date: str | None) -> list[Layer]:
         return exact
     if date in (None, "after"):
         later = [layer for layer in layers if layer.date != "before"]
-        return later if later or moment else layers
+        # The area of an earlier Copernicus EMS issue says nothing about what a later one mapped.
+        return later if later or moment else [x for x in layers if not (role == "area" and x.issue)]
     undated = [layer for layer in layers if layer.date is None]
     if role in NORMAL_ROLES:
         return [layer for layer in layers if layer.date == f"--{date[5:7]}"] or undated

@@ -127,7 +127,9 @@ def _names(scene: Scene, landsat: dict[str, str] | None) -> list[str]:
 def _sentinel_offset(scene: Scene, counts: list[np.ndarray]) -> float:
     """In reflectance. From processing baseline 04.00, Sentinel-2 adds 1000 to every count."""
     notes, path = scene.notes, Path(scene.notes.source.path)
-    tags = {key(name): text for name, text in scene.tags.items()}
+    # GDAL cuts a name such as s2:processing_baseline at its colon.
+    pairs = (f"{name} {text}".split("=", 1) if "=" in text else (name, text) for name, text in scene.tags.items())
+    tags = {key(name): text for name, text in pairs}
     dark = any((each[each > 0] < _DARK).mean() > _DARK_SHARE for each in counts if (each > 0).any())
 
     def tagged(pattern: str) -> str | None:
