@@ -66,9 +66,11 @@ def limit(
     *,
     area: Raster | Features | None = None,
     not_observed: Raster | Features | None = None,
+    hides_affected: bool = False,
     runner: Runner = IN_PROCESS,
 ) -> Footprint:
-    """Clip figures to `area`, and mark `not_observed` ground wherever it is not known to be affected."""
+    """Clip figures to `area`, and mark `not_observed` ground wherever it is not known to be affected, or with
+    `hides_affected` everywhere."""
     if area is not None:
         boundary = outline(area, runner=runner)
         if footprint.extent is not None and not shapely.intersection(footprint.extent, boundary).area:
@@ -90,6 +92,9 @@ def limit(
         hidden = marked_ground(not_observed, unmarked=(OBSERVED,), runner=runner)
         if footprint.extent is not None:
             _, _, hidden = intersect(hidden, np.array([footprint.extent]))
+        if hides_affected:
+            owner, pieces = subtract(footprint.pieces, hidden)
+            footprint = replace(footprint, pieces=pieces, classes=footprint.classes[owner])
         _, hidden = subtract(hidden, np.concatenate([footprint.pieces, footprint.gaps]))
         footprint = replace(footprint, gaps=np.concatenate([footprint.gaps, hidden]))
     elif footprint.extent is None:

@@ -61,7 +61,7 @@ def raster_figures(
 ) -> Record:
     """The figures are of all the ground that the rows cover."""
     card = raster.card()
-    foresee_figures(card, zones.card() if zones is not None else None, footprint and footprint.card())
+    foresee_figures(card, zones.card() if zones is not None else None, footprint.card() if footprint else None)
     boundary = outline(area, runner=runner) if area is not None else None
     if footprint is not None:
         require_near(raster, footprint)

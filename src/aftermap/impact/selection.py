@@ -90,7 +90,12 @@ def select(layer: Card, asked: Asked, defaults: Defaults) -> ByValue | ByYear | 
     numeric = layer.columns[column].type == "number" if column else layer.kind == "raster" and not layer.legend
     if layer.unit == words.YEAR and layer.kind != "footprint":
         return _by_year(layer, asked, column)
-    if asked.years is not None:
+    if asked.years and layer.unit == words.YEAR:
+        span = range(min(asked.years), max(asked.years) + 1)
+        if not (years := tuple(name for name in layer.legend if name.isdigit() and int(name) in span)):
+            raise NotApplicableError(f"The {layer.role} has no year from {span[0]} to {span[-1]}.")
+        return ByClass(years)
+    if asked.years:
         raise NotApplicableError(f"{layer.name or layer.role}: does not hold years, so `years` cannot be chosen in it.")
     if asked.by_value:
         if not numeric:
@@ -180,8 +185,8 @@ def _by_year(layer: Card, asked: Asked, column: str | None) -> ByYear:
     if asked.years:
         return ByYear(min(asked.years), max(asked.years), column)
     low, high = _bounds(layer, asked)
-    first = low and (math.floor(low.value) + 1 if low.strict else math.ceil(low.value))
-    last = high and (math.ceil(high.value) - 1 if high.strict else math.floor(high.value))
+    first = None if low is None else math.floor(low.value) + 1 if low.strict else math.ceil(low.value)
+    last = None if high is None else math.ceil(high.value) - 1 if high.strict else math.floor(high.value)
     # All that was built by a year includes the first epoch.
     return ByYear(first or (_POSSIBLE_YEARS[0] if last and layer.role == "built_up" else None), last, column)
 

@@ -68,6 +68,12 @@ def comparison_of(
     chosen = choose_baseline(raster, baseline, same_season=same_season, season_days=season_days)
     used = tuple((n, _band_like(raster, baseline[n]), factor_between(baseline[n].unit, raster.unit)) for n in chosen)
     doubts = season_doubts(raster, [baseline[n] for n in chosen], season_days=season_days)
+    years = {(baseline[n].date or "")[:4] for n in chosen}
+    if same_season and baseline[0].role not in NORMAL_ROLES and len(years) < min_dates:
+        doubts.append(
+            f"The baseline of {raster.name} spans only {counted(len(years), 'year')}, which is no normal: "
+            "the difference may be ordinary variation, or a change of land use."
+        )
     if how == "z_score":
         if baseline[0].role in NORMAL_ROLES:
             raise NotApplicableError("A normal holds means but no spread, so it gives no z-score. Use a difference.")

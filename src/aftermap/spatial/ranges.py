@@ -7,6 +7,8 @@ import numpy as np
 
 from aftermap.core.arrays import Bools, Floats, Ints
 
+_MOST_EXPLAINED = 4
+
 
 @dataclass(frozen=True)
 class Edge:
@@ -60,6 +62,7 @@ class Ranges:
     def describe(self) -> str:
         """What is affected and, where classes have names, what each stands for."""
         named = [f"{self.names[span]} is {self._words(*span)}" for span in self._spans() if span in self.names]
+        named = named if len(named) <= _MOST_EXPLAINED else [f"{named[0]}, and so on"]
         return self._words(self.edges[0], self.end) + (f" ({'; '.join(named)})" if named else "")
 
     def index(self, values: Floats) -> Ints:

@@ -42,10 +42,10 @@ _Threshold: TypeAlias = Annotated[
 
 def _selection(layer: Card, arguments: dict[str, Any]) -> tuple[str, ByValue | ByYear | ByClass]:
     require_one_measure(layer)
-    if arguments["min_canopy_pct"] and arguments["tree_cover"] is None and layer.role == "forest_loss":
-        raise Mistake("`min_canopy_pct` needs `tree_cover`. Give it with --layer tree_cover=PATH.")
     own = str(layer.role) if layer.kind == "footprint" else hazard_name(layer)
     hazard = (arguments["hazard"] or own).replace("_", " ")
+    if arguments["min_canopy_pct"] and not arguments["tree_cover"] and hazard == "forest loss" != layer.role:
+        raise Mistake("`min_canopy_pct` needs `tree_cover`. Give it with --layer tree_cover=PATH.")
     if hazard == URBAN_GROWTH != own and layer.role == "built_up":
         raise NotApplicableError(f"{layer.name}: shows what is built at one date, and growth needs years or two dates.")
     asked = Asked(**{field.name: arguments[field.name] for field in fields(Asked)})
@@ -85,7 +85,7 @@ def footprint(
         Field(description="Only these classes count: names from the legend, or cell values."),
     ] = None,
     years: Annotated[
-        Annotated[list[int], Field(min_length=1, max_length=2)] | None,
+        Annotated[list[int], Field(max_length=2)] | None,
         BeforeValidator(_listed),
         Field(description="The first and last year that count. Growth since 2000 begins with 2001."),
     ] = None,
@@ -187,5 +187,7 @@ def footprint(
     elif tree_cover is not None:
         found = found.noting(assumptions=["Loss counts whatever the canopy was before it (min_canopy_pct)."])
     if not isinstance(layer, Footprint) or area is not None or not_observed is not None:
-        found = limit(found, area=area, not_observed=not_observed, runner=runner)
+        # Cloud in an index can pass any threshold, whereas a mapped hazard is known whatever hid the rest.
+        measured = isinstance(layer, Raster) and isinstance(selection, ByValue)
+        found = limit(found, area=area, not_observed=not_observed, hides_affected=measured, runner=runner)
     return without_small_patches(found, min_patch_ha) if min_patch_ha else found
