@@ -155,3 +155,12 @@ def test_xbd_without_places_or_buildings(tmp_path):
     assert read_source(Source(path=str(path), found=True)).passed_over
     with pytest.raises(InputError, match="without buildings"):
         read(path)
+
+
+def test_an_empty_raster_among_others(tmp_path):
+    write_raster(tmp_path / "ndvi_2020-01.tif", [[0.5]])
+    write_raster(tmp_path / "ndvi_2020-02.tif", [[np.nan]])
+    assert "ndvi_2020-02.tif: has no valid cell" in " ".join(read_event([tmp_path]).warnings)
+    write_raster(tmp_path / "population.tif", [[np.nan]])
+    with pytest.raises(InputError, match=r"population\.tif: has no valid cell"):
+        read_event([tmp_path])

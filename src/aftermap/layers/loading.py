@@ -11,7 +11,8 @@ from aftermap.layers.discovery import Discovery, discover
 from aftermap.layers.event import Event
 from aftermap.layers.layer import Layer
 from aftermap.layers.pairing import pair_dates
-from aftermap.layers.reading.formats import NotALayerError, source_files
+from aftermap.layers.reading.formats import NotALayerError, UnusableRasterError, source_files
+from aftermap.layers.reading.names import cues, telling_name
 from aftermap.layers.scenes import join_bands
 from aftermap.layers.source import Source
 from aftermap.layers.stated import parse_layer_flag
@@ -37,6 +38,8 @@ class Reading:
     warnings: tuple[str, ...] = ()
     # The name of a file that gave no layer, and why.
     passed_over: tuple[str, str] | None = None
+    # The path of a raster in a folder that nothing can be measured on, and the error it is if it would be missed.
+    unusable: tuple[str, str] | None = None
 
 
 def read_source(source: Source) -> Reading:
@@ -50,6 +53,10 @@ def read_source(source: Source) -> Reading:
             raise InputError(f"{source.path}: {reason}.") from None
         name = Path(source.path).name
         return Reading(warnings=(f"Passed over {name}: {reason}.",), passed_over=(name, str(reason)))
+    except UnusableRasterError as problem:
+        if not source.found or source.role:
+            raise
+        return Reading(unusable=(source.path, str(problem)))
     return Reading(layers=tuple(layers), warnings=tuple(warnings))
 
 
@@ -59,6 +66,8 @@ def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
     for reading in readings:
         if reading.passed_over:
             passed.setdefault(reading.passed_over[1], []).append(reading.passed_over[0])
+        elif reading.unusable:
+            warnings.append(_spared(*reading.unusable, readings))
         else:
             warnings += reading.warnings
     warnings += [f"Passed over {listing(dict.fromkeys(names), limit=6)}: {reason}." for reason, names in passed.items()]
@@ -76,6 +85,16 @@ def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
 def read_event(paths: Sequence[Path], stated: Sequence[Source] = ()) -> Event:
     discovery = discover(paths, stated)
     return assemble(discovery, [read_source(source) for source in discovery.sources])
+
+
+def _spared(file: str, problem: str, readings: Sequence[Reading]) -> str:
+    """The note on an unusable raster that has no role by its name, or is one of many alike. Any other is an error."""
+    path = Path(file)
+    named = cues(telling_name(path))
+    others = [Path(source.path) for reading in readings for layer in reading.layers for source in layer.sources]
+    if not others or (named and not any(x.parent == path.parent and cues(telling_name(x)) == named for x in others)):
+        raise InputError(problem)
+    return f"Passed over {problem.replace(file, path.name, 1)}"
 
 
 def _named_apart(layers: list[Layer]) -> tuple[Layer, ...]:

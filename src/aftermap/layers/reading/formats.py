@@ -123,4 +123,8 @@ class NotALayerError(InputError):
     """The file is sound, but holds nothing that is read as a layer. The message is the reason alone."""
 
 
+class UnusableRasterError(InputError):
+    """The file is sound, but has no valid cell or no grid to measure on."""
+
+
 NOT_A_LAYER = "not a map layer"

@@ -6,6 +6,7 @@ from typing import Any
 
 from aftermap.core.text import listing
 from aftermap.layers.reading.classes import hazard_class, stated_legend
+from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import ems_mask, key, words
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
 from aftermap.layers.vocabulary import BACKGROUND, EMS_GRADES, NOT_OBSERVED, UNAFFECTED_CLASS, XBD_GRADES
@@ -61,7 +62,7 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
         notes.assume(f"its values are taken as {listing(f'{value} {name}' for value, name in legend.items())}.")
     unseen = [value for value, name in legend.items() if name == NOT_OBSERVED]
     if values <= set(unseen):
-        raise notes.error(NO_VALID_CELL)
+        raise notes.error(NO_VALID_CELL, UnusableRasterError)
     fields: dict[str, Any] = {"legend": legend}
     if ems_mask(scene.name) == "DEL":
         fields["gives_way"] = "has no grades"
@@ -96,6 +97,8 @@ def damage(scene: Scene) -> dict[str, Any]:
     if not stated:
         if values == {0, 255} or (values <= {0, 1} and not re.search(r"\bdisaster\b", words(scene.name))):
             return scene.unusable(f"holds two values, and which damage they mean is not known. State {example}.")
+        if 4 not in values and "disaster" not in words(scene.name).split():
+            notes.warn(f"has no value 4, so it may be on another scale than xBD's. If so, state {example}.")
         notes.assume(f"its values are taken as in xBD: {listing(f'{at} {name}' for at, name in legend.items())}.")
     (band,) = scene.without([band], found.fills | (ungraded & values))
     hidden = scene.dataset.nodatavals[band.index - 1] == 0 and legend.get(0) == BACKGROUND and not ungraded & values

@@ -35,8 +35,8 @@ class Notes:
     def warn(self, text: str) -> None:
         self.warnings.append(f"{self.title}: {text}")
 
-    def error(self, text: str) -> InputError:
-        return InputError(f"{self.source.path}{f'#{self.part}' if self.part else ''}: {text}")
+    def error(self, text: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{self.source.path}{f'#{self.part}' if self.part else ''}: {text}")
 
     def copy(self) -> "Notes":
         return Notes(self.source, self.part, [*self.assumptions], [*self.warnings])

@@ -15,6 +15,7 @@ from aftermap.grid.grid import Grid
 from aftermap.layers.reading import masks, measures
 from aftermap.layers.reading.cells import Survey, is_usual_fill
 from aftermap.layers.reading.classes import class_of, stated_legend, water_legend
+from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import band_in, cues, length_unit_in, metres_per, words
 from aftermap.layers.reading.optical import optical
 from aftermap.layers.reading.radar import radar
@@ -62,7 +63,7 @@ def _water_mask(scene: Scene, water: str) -> dict[str, Any]:
     legend = water_legend(values | {0} if zero_is_dry and not notes.source.legend else values, notes, water=water)
     unseen = [value for value, name in legend.items() if name == NOT_OBSERVED]
     if values <= set(unseen):
-        raise notes.error(NO_VALID_CELL)
+        raise notes.error(NO_VALID_CELL, UnusableRasterError)
     if zero_is_dry:
         notes.assume("its no-data value is 0, which in a mask means dry; those cells are taken as dry.")
         # Gaps are about to be filled, so cells that were not observed must stay classes.

@@ -16,7 +16,13 @@ from aftermap.layers.layer import Layer
 from aftermap.layers.raster import Band, Raster, address
 from aftermap.layers.reading import cells
 from aftermap.layers.reading.dates import date_in_tags
-from aftermap.layers.reading.formats import NOT_A_LAYER, RASTER_SUFFIXES, NotALayerError, vrt_members
+from aftermap.layers.reading.formats import (
+    NOT_A_LAYER,
+    RASTER_SUFFIXES,
+    NotALayerError,
+    UnusableRasterError,
+    vrt_members,
+)
 from aftermap.layers.reading.names import cues, ems_issue, ems_mask, telling_name, words
 from aftermap.layers.reading.notes import COPERNICUS_EMS, WORLDPOP, Notes
 from aftermap.layers.reading.raster_meanings import MEANINGS, plain
@@ -94,7 +100,7 @@ def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
     read = [_layer(dataset, grid, part, notes.copy(), several=len(parts) > 1) for part in parts]
     # An all-dry mask whose no-data value is 0 cannot be told from an empty file.
     if not any(read):
-        raise notes.error(NO_VALID_CELL)
+        raise notes.error(NO_VALID_CELL, UnusableRasterError)
     if empty := [str(part.date) for part, layer in zip(parts, read, strict=True) if layer is None]:
         whole.warn(f"has no valid cell for {listing(empty, limit=6)}, left out.")
     return [layer for layer in read if layer]
@@ -147,7 +153,8 @@ def _grid(dataset: Any, notes: Notes) -> Grid:
     if transform.is_identity and (dataset.gcps[0] or dataset.rpcs):
         raise notes.error(
             "is placed only by control points, so nothing can be measured on it. "
-            "Warp it to a map grid first, as with gdalwarp -t_srs EPSG:4326."
+            "Warp it to a map grid first, as with gdalwarp -t_srs EPSG:4326.",
+            UnusableRasterError,
         )
     crs = settle_crs(dataset.crs.to_wkt() if dataset.crs else None, notes)
     size = notes.source.pixel_size_m

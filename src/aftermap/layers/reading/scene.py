@@ -11,6 +11,7 @@ from aftermap.core.text import listing
 from aftermap.grid.grid import Grid
 from aftermap.layers.raster import Band
 from aftermap.layers.reading import cells
+from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.notes import Notes
 
 NO_VALID_CELL = "has no valid cell: every one is no data."
@@ -67,7 +68,7 @@ class Scene:
     def survey(self, band: Band, is_fill: Callable[[float], bool] = cells.is_usual_fill) -> cells.Survey:
         found = cells.survey(self.dataset, band.index, is_fill, nodata=self.notes.source.nodata)
         if found.empty:
-            raise self.notes.error(NO_VALID_CELL)
+            raise self.notes.error(NO_VALID_CELL, UnusableRasterError)
         return found
 
     def without(self, bands: list[Band], fills: Collection[float]) -> tuple[Band, ...]:
