@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.drafting import Draft, condition
+from aftermap.agents.builtin.hazards import NO_HAZARD
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span, Spot, Task, Trip
-from aftermap.agents.builtin.selecting import Selection, condition, select, within
+from aftermap.agents.builtin.selecting import Selection, select, within
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.impact.flood import DEPTH_UNKNOWN
 from aftermap.plans.plan import Plan
@@ -33,7 +34,8 @@ def compile_query(query: Query, draft: Draft) -> Selection:
     if not draft.answer:
         _MEASURES[query.measure](query, selection, draft)
         _context(query, selection, draft)
-    if (zones := query.find("zone")) and not zones.negated:
+    bounded = query.needs_hazard or not (query.graded or query.find("near") or query.hazard is NO_HAZARD)
+    if (zones := query.find("zone")) and not zones.negated and bounded:
         where = [condition("zone", zones.values)]
         draft.answer["zones_observed"] = draft.add("zones_observed", "filter_rows", table="$area.by_zone", where=where)
     return selection
@@ -61,8 +63,8 @@ def _total(
 
 def _grouped(query: Query, selection: Selection, draft: Draft) -> str:
     assert query.group
-    if query.part and query.group in ("band", "class"):
-        raise Refusal("I can give amounts by depth or class, or the share beyond one depth, but not shares by band.")
+    if query.part and query.group in ("band", "class", "year"):
+        raise Refusal("I can give amounts by depth, class or year, and the share of one, but not a table of shares.")
     return _total("grouped", query, selection, draft, by=GROUPINGS[query.group].column)
 
 
@@ -92,7 +94,10 @@ def _all(query: Query, selection: Selection, draft: Draft) -> None:
     # Two sums of the same rows may differ in the last digit.
     test = "amount >= whole * 0.999999999"
     possibly = {}
-    if not query.travels and query.find("state") != Filter("state", ("observed",)):
+    if query.graded and not query.needs_hazard:
+        values |= {"hidden": _beside("unobserved", query, selection, draft, condition("grade", None))}
+        possibly["possibly"] = draft.add("possibly", "calculate", expression=f"hidden + {test}", values=values)
+    elif not query.travels and query.find("state") != Filter("state", ("observed",)):
         values |= {"hidden": _beside("unobserved", query, selection, draft, condition("state", "unobserved"))}
         possibly["possibly"] = draft.add("possibly", "calculate", expression=f"hidden + {test}", values=values)
         # Reprojection leaves slivers of unobserved ground along the edges of a grid.
@@ -148,7 +153,7 @@ def _rank(query: Query, selection: Selection, draft: Draft) -> None:
 def _groups(query: Query, selection: Selection, draft: Draft) -> None:
     assert query.group
     column, table = GROUPINGS[query.group].column, _grouped(query, selection, draft)
-    real = [condition(column, [OUTSIDE, UNLOCATED], "!=")] if query.group == "zone" else []
+    real = [condition(column, [OUTSIDE, UNLOCATED], "!=")] if column == "zone" else []
     where = real + within("value", query.threshold or _SOME)
     names = draft.add("names", "total", table=table, how="list", column=column, where=where)
     count = draft.add("count", "total", table=table, how="count", where=where)
@@ -190,18 +195,24 @@ def _beside(name: str, query: Query, selection: Selection, draft: Draft, instead
 
 
 def _context(query: Query, selection: Selection, draft: Draft) -> None:
-    if query.subject in ("patches", "bridges") or query.find("passage"):
+    if query.find("grade") and query.measure in ("amount", "share") and not query.group:
+        graded = replace(query, measure="amount", filters=query.conditions, part=())
+        others = selection.where(each for each in query.conditions if each.facet != "grade")
+        draft.answer["by_grade"] = _total("by_grade", graded, selection, draft, by="grade", where=others)
+    if query.subject in ("patches", "bridges") or query.find("passage", "near"):
         return
     if (query.part or query.find(*IMPACT_FACETS)) and query.measure in ("amount", "share", "any", "all", "list"):
         draft.answer["whole"] = _whole(query, selection, draft)
-    others = {}
+    asides = {}
+    if query.find("grade") and "by_grade" not in draft.answer:
+        asides["ungraded"] = condition("grade", None)
     if query.travels:
-        others = {name: condition("access", name) for name in ("cut_off", "never_connected")}
-    if query.find("state", "depth", "class"):
-        others["unobserved"] = condition("state", "unobserved")
+        asides = {name: condition("access", name) for name in ("cut_off", "never_connected")}
+    if query.find("state", "depth", "class", "intensity", "years"):
+        asides["unobserved"] = condition("state", "unobserved")
     if query.find("depth") and draft.event.has("flood"):
-        others["depth_unknown"] = condition("band", DEPTH_UNKNOWN)
-    for name, instead in others.items():
+        asides["depth_unknown"] = condition("band", DEPTH_UNKNOWN)
+    for name, instead in asides.items():
         draft.answer[name] = _beside(name, query, selection, draft, instead)
 
 

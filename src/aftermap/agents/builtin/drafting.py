@@ -2,28 +2,38 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from aftermap.agents.builtin.dates import Period, dates_in
 from aftermap.agents.builtin.hazards import NO_HAZARD, Hazard, hazards_of, shows
 from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.names import levels_of
 from aftermap.core.text import listing
 from aftermap.layers.cards import Card
 from aftermap.plans.checker import check
 from aftermap.plans.executor import Executor
 from aftermap.plans.plan import Plan, Step
-from aftermap.plans.references import NAME, is_reference
+from aftermap.plans.references import NAME, is_reference, literal
 from aftermap.plans.settings import parse_settings
 from aftermap.workflows.loader import load_plan
 
 # A layer without a date, among the alternatives of a reference.
 _LAYER = re.compile(rf"(?:^|(?<=\|))@({NAME})(?=$|[|?])")
+Where: TypeAlias = list[dict[str, Any]]
+
+
+def condition(column: str, value: Any, op: str = "=") -> dict[str, Any]:
+    if isinstance(value, tuple | list):
+        value = [literal(each) for each in value]
+    return {"column": column, "op": op, "value": literal(value) if isinstance(value, str) else value}
 
 
 class Draft:
     def __init__(self, executor: Executor) -> None:
         self.event = executor.event
         self.answer: dict[str, str] = {}
+        # Fields that follow those of the answer.
+        self.answer_later: dict[str, str] = {}
         self.hazard = NO_HAZARD
         # Layers are taken at this date.
         self.period: Period | None = None
@@ -35,7 +45,6 @@ class Draft:
         self._settings = parse_settings(executor.settings, executor.toolset, {})
         self._steps: dict[str, Step] = {}
         self._parameters: dict[str, Any] = {}
-        self._stand_in = False
 
     def focus(self, hazard: Hazard) -> None:
         workflow = load_plan(hazard.workflow)
@@ -44,10 +53,14 @@ class Draft:
         if hazard.workflow == "hazard" and hazard.roles:
             self.amend("hazard", layer=f"@{hazard.key}")
 
-    def stand_in(self, tool: str, /, **args: Any) -> None:
-        """Other ground than the hazard's, for a question that is not about the hazard."""
-        self.add("hazard", tool, **args)
-        self._stand_in = True
+    def borrow(self, hazard: Hazard) -> None:
+        """Any hazard's steps, for a question that needs only the assessed area."""
+        own = self._steps
+        self.focus(hazard)
+        self._steps |= {name: step for name, step in own.items() if name not in self._steps}
+
+    def road_classes(self) -> list[str]:
+        return [name for name in levels_of(self.event, "roads", "road_class") if name in self.setting("road_classes")]
 
     def setting(self, name: str) -> Any:
         return self._settings.get(name, self._toolset.settings[name].default)
@@ -57,7 +70,8 @@ class Draft:
 
     def amend(self, step_id: str, /, **args: Any) -> None:
         step = self._steps[step_id]
-        self._steps[step_id] = step.model_copy(update={"args": step.args | args})
+        given = {name: value for name, value in (step.args | args).items() if value is not None}
+        self._steps[step_id] = step.model_copy(update={"args": given})
 
     def add(self, step_id: str, tool: str, /, *, for_each: str | list[Any] | None = None, **args: Any) -> str:
         """The reference to a new step. It is optional, so that what it lacks becomes the reason for a refusal."""
@@ -67,15 +81,28 @@ class Draft:
 
     def hazard_at(self, date: str, suffix: str) -> str:
         """A copy of the steps that give the hazard, on the layers of one date."""
-        steps = self._needed("$hazard")
 
+        def dated(text: str) -> str:
+            return _LAYER.sub(lambda x: x[0] + f"@{date}" * (date in self.event.dates(x[1])), text)
+
+        return self._copy("$hazard", self._needed("$hazard"), suffix, dated)
+
+    def on_ground(self, figure: str, footprint: str, suffix: str) -> str:
+        """A copy of the steps that give a figure, with another footprint in the hazard's place."""
+        below = self._needed("$hazard")
+        steps = {name: step for name, step in self._needed(figure).items() if name not in below}
+        return self._copy(figure, steps, suffix, lambda text: re.sub(r"\$hazard\b", footprint, text))
+
+    def _copy(self, root: str, steps: dict[str, Step], suffix: str, change: Callable[[str], str]) -> str:
         def moved(text: str) -> str:
-            text = _LAYER.sub(lambda x: x[0] + f"@{date}" * (date in self.event.dates(x[1])), text)
-            return re.sub(rf"\$({NAME})", lambda x: x[0] + suffix * (x[1] in steps), text)
+            return change(re.sub(rf"\$({NAME})", lambda x: x[0] + suffix * (x[1] in steps), text))
 
         for name, step in steps.items():
             self._steps[name + suffix] = _rewritten(step, moved).model_copy(update={"id": name + suffix})
-        return f"$hazard{suffix}"
+        return moved(root)
+
+    def mapped_by_year(self) -> bool:
+        return any(layer.role in self.hazard.roles and _holds_years(layer.card()) for layer in self.event.layers)
 
     def legend(self) -> tuple[str, ...]:
         """The hazard's classes, from least to worst."""
@@ -88,14 +115,14 @@ class Draft:
         return check(self._plan(answer), self.event, self._toolset, self._settings)[step_id]
 
     def plan(self) -> Plan:
-        plan = self._plan(self.answer)
+        plan = self._plan(self.answer | self.answer_later)
         return self._dated(plan, self.period) if self.period else plan
 
     def _plan(self, answer: dict[str, str]) -> Plan:
         """Only the steps that the answer needs, each after those it refers to."""
         steps = self._needed(answer)
-        if "hazard" in steps and not self._stand_in:
-            self._require_hazard()
+        if "hazard" in steps:
+            self.require_hazard()
         return Plan(name="ask", parameters=self._parameters, steps=list(steps.values()), answer=answer)
 
     def _needed(self, root: Any) -> dict[str, Step]:
@@ -113,12 +140,12 @@ class Draft:
         require(root)
         return needed
 
-    def _require_hazard(self) -> None:
+    def require_hazard(self) -> None:
         held = [hazard.noun for hazard in hazards_of(self.event)]
         if self.hazard is NO_HAZARD and held:
             raise Refusal(f"The layers show {listing(held)}. Say which is meant.")
         if self.hazard is NO_HAZARD:
-            raise Refusal("No layer shows a hazard. Give one, as in --layer flood=PATH or --layer hazard=PATH.")
+            raise Refusal("No layer maps a hazard. Name the one that images show, or give one with --layer ROLE=PATH.")
         if not shows(self.event, self.hazard):
             flags = listing((f"{role}=PATH" for role in self.hazard.roles), joiner="or")
             raise Refusal(f"There is no {self.hazard.noun} layer. Give one with --layer {flags}.")
@@ -140,6 +167,10 @@ class Draft:
             return _LAYER.sub(lambda found: f"{found[0]}@{chosen[found[1]]}" if found[1] in chosen else found[0], text)
 
         return plan.model_copy(update={"steps": [_rewritten(step, dated) for step in plan.steps]})
+
+
+def _holds_years(card: Card) -> bool:
+    return card.unit == "year" or any(name.lower() == "year" for name in card.columns)
 
 
 def _rewritten(step: Step, change: Callable[[str], str]) -> Step:

@@ -93,7 +93,8 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
         old = filters.setdefault(key, new)
         if old == new:
             continue
-        if new.span or new.facet == "layer" or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or")):
+        loose = new.facet in ("grade", "class") and not terms.before(term, "verb").is_("link:or", "link:and", "filter", "link:than", "ask:compare")
+        if new.span or loose or new.facet == "layer" or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or")):
             raise Refusal(f"'{term.text}' makes two questions of this one. Ask for one figure at a time.")
         filters[key] = replace(old, values=tuple(dict.fromkeys((*old.values, *new.values))))
     return tuple(filters.values())

@@ -1,70 +1,94 @@
 """Words for damage, as the grades of a layer's own scale."""
 
+from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.intensities import widened
-from aftermap.agents.builtin.names import features_of
 from aftermap.agents.builtin.query import Filter, Refusal
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.core.text import listing
 from aftermap.impact.exposure import only_damaged
 from aftermap.layers.event import Event
+from aftermap.layers.layer import Layer
+from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import EMS_GRADES, XBD_GRADES
 
-# Positions on each scale. A word that is missing has no exact match there.
+# The position of a word on each scale. One that is missing has no exact match there.
 _GRADES = {
-    EMS_GRADES: {"intact": (0,), "possibly": (1,), "damaged": (2,), "some": (2, 3), "destroyed": (3,)},
-    XBD_GRADES: {
-        **{"intact": (0,), "minor": (1,), "major": (2,), "destroyed": (3,)},
-        **{"severe": (2, 3), "damaged": (1, 2, 3), "some": (1, 2, 3)},
-    },
+    EMS_GRADES: {"intact": 0, "possibly": 1, "just_damaged": 2, "destroyed": 3},
+    XBD_GRADES: {"intact": 0, "minor": 1, "major": 2, "destroyed": 3},
 }
+# Words for several grades mean what they mean in `assess`.
+_SETTINGS = {"damaged": "damaged_grades", "severe": "severe_grades"}
 
 
-def scale_of(event: Event, *roles: str) -> tuple[str, ...]:
-    for role in roles:
-        if (layer := features_of(event, role)) is not None and "grade" in layer.rows:
-            levels = set(layer.card().columns["grade"].levels or ())
-            if layer.rows["grade"].notna().any():
-                return EMS_GRADES if levels & set(EMS_GRADES) else XBD_GRADES
-    if "buildings" in roles and (mask := event.find("damage")):
-        return EMS_GRADES if set(mask.card().legend) & set(EMS_GRADES) else XBD_GRADES
-    raise Refusal(f"The {roles[0]} have no damage grades in these layers. Ask which are affected instead.")
+def grading(event: Event, *roles: str) -> tuple[Layer, tuple[str, ...]] | None:
+    """The first of these layers that has grades, and its scale."""
+    for layer in (event.find(role) for role in roles):
+        if layer is None:
+            continue
+        held = set(layer.card().legend)
+        if isinstance(layer, Features):
+            held = set(layer.rows["grade"].dropna()) if "grade" in layer.rows else set()
+        if scale := next((scale for scale in _GRADES if held & set(scale)), None):
+            return layer, scale
+    return None
 
 
-def graded_roles(terms: Terms) -> tuple[str, ...]:
-    """The layers whose grades are meant."""
+def _roles(terms: Terms) -> tuple[str, ...]:
     if terms.first("subject:roads", "subject:bridges", "road_class"):
         return ("roads",)
-    if terms.first("kind:shelter"):
-        return ("shelters", "facilities")
-    return ("facilities", "buildings") if terms.first("kind", "subject:facilities") else ("buildings",)
+    own = ("shelters",) if terms.first("kind:shelter") else ()
+    own += ("facilities",) if terms.first("kind", "subject:facilities") else ()
+    return (*own, "buildings", "damage")
 
 
-def read_grades(terms: Terms, event: Event, notes: list[str]) -> None:
+def read_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("road_class"):
-        if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade:minor", "grade:destroyed"):
-            term.kind, term.value = ("grade", "major") if not terms.first("subject:roads") else (term.kind, term.value)
-    roles = graded_roles(terms)
-    scale = scale_of(event, *roles)
-    layer = features_of(event, roles[0])
-    partial = layer is not None and bool(only_damaged(layer)) and roles == ("buildings",)
+        if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
+            term.kind, term.value = (term.kind, term.value) if terms.first("subject:roads") else ("grade", "major")
+    roles = _roles(terms)
+    if (found := grading(draft.event, *roles)) is None:
+        raise Refusal(f"No layer gives damage grades for the {roles[0]}. Ask which are affected instead.")
+    layer, scale = found
+    partial = isinstance(layer, Features) and layer.role == "buildings" and bool(only_damaged(layer))
+    previous: Term | None = None
     for term in terms.each("grade"):
-        grades = _grades(terms, term, scale)
+        grades = grades_of(terms, term, scale, draft)
         if (negation := terms.before(term, "verb")).is_("not:not"):
             if terms.after(term).is_("link:or"):
                 raise Refusal(f"Name the grades that are meant: {listing(scale, joiner='or')}.")
             terms.remove(negation)
-            grades = scale[:1] if term.value == "damaged" else tuple(g for g in scale if g not in grades)
+            grades = scale[:1] if term.value == "damaged" else tuple(grade for grade in scale if grade not in grades)
+            if previous and previous.filter and terms.before(term, "link:and", "verb") is previous:
+                # 'Damaged but not destroyed'.
+                grades = tuple(grade for grade in previous.filter.values if grade in grades)
+                if not grades:
+                    raise Refusal(f"Nothing can be both '{previous.text}' and not '{term.text}'.")
+                terms.remove(previous)
         if partial and scale[0] in grades:
-            raise Refusal("The buildings layer holds only damaged buildings, so the intact ones cannot be counted.")
-        term.kind, term.filter = "filter", Filter("grade", grades)
+            raise Refusal(f"{layer.title} holds only damaged buildings, so nothing is known of the intact ones.")
+        term.kind, term.filter, previous = "filter", Filter("grade", grades), term
     if partial and terms.first("ask:share", "unit:%"):
-        notes.append("the layer holds only damaged buildings, so that is a share of those")
+        draft.notes.append("the layer holds only damaged buildings, so that is a share of those")
 
 
-def _grades(terms: Terms, term: Term, scale: tuple[str, ...]) -> tuple[str, ...]:
+def grades_of(terms: Terms, term: Term, scale: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
     if term.value == "ungraded":
         return ()
-    word = "some" if term.value == "damaged" and term.text.lower() != "damaged" else term.value
-    if word not in _GRADES[scale]:
+    if term.value in _SETTINGS:
+        grades = tuple(grade for grade in scale if grade in draft.setting(_SETTINGS[term.value]))
+    else:
+        grades = (scale[_GRADES[scale][term.value]],) if term.value in _GRADES[scale] else ()
+    # The Copernicus scale does not say how bad 'Damaged' is.
+    if not grades or (term.value == "severe" and scale == EMS_GRADES):
         raise Refusal(f"'{term.text}' is not a grade of this layer's scale, which has: {listing(scale)}.")
-    return widened(terms, term, tuple(scale[n] for n in _GRADES[scale][word]), scale)
+    return widened(terms, term, grades, scale)
+
+
+def graded(layer: str, role: str, draft: Draft, *, zones: bool) -> str:
+    """The rows of a layer with their grades: its own, or those of the buildings or mask under it."""
+    source = None
+    if not grading(draft.event, role):
+        source = "@buildings" if grading(draft.event, "buildings") else "@damage?"
+        layer = f"{layer}|@damage" if role == "buildings" else layer
+    by = "@zones?" if zones else None
+    return draft.add("graded", "damage", layer=layer, graded_by=source, zones=by, area="@area?") + ".rows"

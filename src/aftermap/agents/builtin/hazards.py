@@ -26,7 +26,7 @@ HAZARDS = {
         Hazard("wildfire", "wildfire", ("burn",), "fire", "burnt", "unburnt"),
         Hazard("earthquake", "earthquake", ("shaking",), "earthquake", "shaken"),
         Hazard("forest_loss", "forest_loss", ("forest_loss",), "forest loss", "on ground that lost its forest"),
-        Hazard("drought", "drought", ("drought", "vegetation_normal", "temperature_normal"), "drought", "in drought"),
+        Hazard("drought", "drought", ("drought", "vegetation_normal"), "drought", "in drought"),
         Hazard("air_pollution", "air_pollution", ("no2",), "air pollution", "polluted with NO2"),
         Hazard("urban_growth", "urban_growth", ("built_up",), "urban growth", "built up"),
         Hazard("landslide", "hazard", ("landslide",), "landslide", "hit by the landslide"),
@@ -37,13 +37,21 @@ HAZARDS = {
 }
 
 
+# Hazards that can also be found by comparing dates of these roles.
+_BY_COMPARISON = {
+    "wildfire": ("optical",),
+    "forest_loss": ("optical", "vegetation", "sar"),
+    "drought": ("vegetation", "optical"),
+}
+
+
 def shows(event: Event, hazard: Hazard) -> bool:
-    if hazard.key == "wildfire" and event.has("optical") and event.has("optical", "before"):
-        return len(event.dates("optical")) > 1 or event.has("burn")
-    return any(event.has(role) for role in hazard.roles)
+    compared = (event.has(role) and event.has(role, "before") for role in _BY_COMPARISON.get(hazard.key, ()))
+    return any(map(event.has, hazard.roles)) or any(compared)
 
 
 def hazards_of(event: Event) -> list[Hazard]:
-    """Two optical scenes show a fire only if nothing else was mapped."""
-    mapped = [hazard for hazard in HAZARDS.values() if any(event.has(role) for role in hazard.roles)]
-    return mapped or [hazard for hazard in HAZARDS.values() if shows(event, hazard)]
+    """Those that are mapped. What a change between images means is for the question to say."""
+    mapped = [hazard for hazard in HAZARDS.values() if any(map(event.has, hazard.roles))]
+    # Radar beside another hazard's map is no sign of a flood.
+    return [each for each in mapped if each is not FLOOD or len(mapped) == 1 or any(map(event.has, FLOOD.roles[:2]))]

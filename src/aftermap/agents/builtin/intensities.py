@@ -62,7 +62,7 @@ def read_bare_intensities(terms: Terms) -> None:
 def read_severity(terms: Terms, legend: tuple[str, ...]) -> None:
     """Words of degree become the classes of the hazard's own legend."""
     for term in terms.each("degree", "grade"):
-        word = {"severe": "high", "possibly": "possibly damaged"}.get(term.value, term.value)
+        word = {"just_damaged": "damaged", "severe": "high", "possibly": "possibly damaged"}.get(term.value, term.value)
         exact = [name for name in legend if fold(name).removesuffix(" severity").replace("_", "-") == word]
         classes = exact or [name for name in legend if term.kind == "degree" and fold(name).startswith(word)]
         classes = classes or [name for name in legend if fold(name) == term.value]

@@ -299,7 +299,7 @@ def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
 
 def _check_units(query: Query) -> None:
     subject = SUBJECTS[query.subject]
-    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time", "footprint": "area"}.get(query.column or "", subject.dimension)
+    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time", "area_m2": "area"}.get(query.column or "", subject.dimension)
     if query.unit and (dimension(query.unit) != own or query.part):
         raise Refusal(f"That figure of {subject.noun} cannot be given in {query.unit}.")
     if query.threshold and query.threshold != _NONE:

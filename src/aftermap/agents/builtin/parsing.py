@@ -23,7 +23,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     terms, draft.notes = scan(question, names_of(event))
     spoken = Terms(terms)
     terms[:] = [term for term in terms if term.kind != "empty"]
-    yes_no = _read_opening(terms)
+    yes_no = terms.yes_no = _read_opening(terms)
     read_dates(terms, event)
     read_intensities(terms)
     # Words that were dropped on the way may still name the hazard.

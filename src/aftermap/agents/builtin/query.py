@@ -1,7 +1,7 @@
 """A question as data: a measure of a subject, under filters, in groups; or a trip between two places."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from aftermap.agents.builtin.hazards import FLOOD, Hazard
@@ -91,6 +91,23 @@ class Query:
 
     def find(self, *facets: str) -> Filter | None:
         return next((each for each in self.conditions if each.facet in facets), None)
+
+    def beside(self, one: Filter) -> "Query":
+        """The same without one condition."""
+        filters, part = (tuple(each for each in given if each != one) for given in (self.filters, self.part))
+        return replace(self, filters=filters, part=part)
+
+    @property
+    def needs_hazard(self) -> bool:
+        judged = any(
+            (each.facet in IMPACT_FACETS and each.facet != "grade") or each.values == ("hazard",)
+            for each in self.conditions
+        )
+        return judged or self.travels or self.subject == "patches" or self.group in ("band", "class", "year")
+
+    @property
+    def graded(self) -> bool:
+        return bool(self.find("grade")) or self.group == "grade"
 
     @property
     def travels(self) -> bool:

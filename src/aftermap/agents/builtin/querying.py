@@ -64,25 +64,39 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
 
 def read_time(terms: Terms, draft: Draft) -> None:
     """A period selects years of a hazard that is mapped by year, and otherwise the layers of a date."""
-    yearly = draft.hazard.key in YEARLY and any(term.cue or term.is_("state", "hazard") for term in terms)
-    if (period := take_period(terms)) is None:
-        return
-    if not yearly or "year" not in (draft.card("hazard").unit or ""):
+    period = take_period(terms)
+    if not (draft.hazard.key in YEARLY and draft.mapped_by_year() and terms.first("state", "hazard")):
         draft.period = period
         return
-    ends = [end for end in (period.first, period.last) if end]
-    if any(len(end) != 4 for end in ends):
+    first, last = (period.first, period.last) if period else (None, None)
+    if any(end and len(end) != 4 for end in (first, last)):
         raise Refusal(f"The {draft.hazard.noun} is mapped by year, so I cannot tell what happened {period}.")
-    # What is built stays built: 'the built-up area in 2000' is all up to then.
-    grown = any(term.is_("hazard") or "new" in term.text.lower() for term in terms)
-    first = None if draft.hazard.key == "urban_growth" and period.moment and not grown else period.first
-    span = Span(float(first or "-inf"), float(period.last or "inf"), True, True)
-    terms.append(Term("filter", "", str(period), filter=Filter("years", span=span)))
+    low, high = float(first or "-inf"), float(last or "inf")
+    if draft.hazard.key == "urban_growth":
+        grown = terms.first("hazard", "calendar:year") or any("new" in term.text.lower() for term in terms)
+        high = high if last else draft.setting("projected_from_year") - 1
+        if first and first != last:
+            # An epoch holds what was built up to it, so growth since 2000 begins after that one.
+            low += 1
+        elif not grown:
+            low = float("-inf")
+        elif not first:
+            # The first epoch is what stood already.
+            if last:
+                raise Refusal("Say from when, as in 'between 2000 and 2020'.")
+            return
+    elif period is None:
+        return
+    terms.append(Term("filter", "", str(period), filter=Filter("years", span=Span(low, high, True, True))))
 
 
 def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("variable:mmi", "variable:no2", "variable:intensity"):
-        if terms.before(term).is_("by", "link:by", "ask:which") and not terms.before(terms.before(term)).is_("state"):
+        lead = terms.before(term)
+        if lead.is_("rank:strongest") or (lead.is_("rank:most") and lead.text.lower() != "most"):
+            if draft.hazard.key == "earthquake" and not terms.first("ask:which"):
+                terms.merge(lead, term, Term("filter", "", "", filter=Filter("intensity")))
+        elif terms.before(term).is_("by", "link:by", "ask:which") and not terms.before(terms.before(term)).is_("state"):
             term.kind, term.value = "group", "severity"
         elif term.value != "intensity" and not terms.before(term).is_("rank"):
             term.kind = "hazard"
@@ -94,7 +108,7 @@ def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
     if terms.first("grade", "group:grade") and not of_ground:
         if terms.first("subject:people") or (not things and terms.first("unit") and not terms.first("subject:area")):
             raise Refusal("Only buildings, facilities, roads and bridges have a damage grade.")
-        read_grades(terms, draft.event, draft.notes)
+        read_grades(terms, draft)
     if terms.first("degree", "grade"):
         read_severity(terms, draft.legend())
     for term in terms.each("group:severity", *(["group:grade"] if of_ground else [])):
@@ -108,7 +122,7 @@ def _read_footprint_area(terms: Terms) -> None:
     nouns = [t for t in terms.each("subject:area") if not terms.before(t, "filter").is_("link:in", "link:within")]
     if terms.first("subject:buildings", "subject:houses"):
         if nouns or any(dimension(unit.value) == "area" for unit in terms.each("unit")):
-            terms[:] = [*(term for term in terms if term not in nouns), Term("column", "footprint", "area")]
+            terms[:] = [*(term for term in terms if term not in nouns), Term("column", "area_m2", "area")]
             terms.take("ask:size")
 
 

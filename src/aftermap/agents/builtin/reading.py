@@ -78,7 +78,9 @@ def _condition(each: Filter, query: Query) -> str:
         return f"{query.hazard.affected} {Period(*ends)}"
     if each.span and each.facet == "intensity":
         exact = each.span.low == each.span.high
-        return f"at an intensity of {f'MMI {each.span.low:g}' if exact else span_words(each.span)}"
+        return f"at an intensity of {f'MMI {each.span.low:g} to under {each.span.low + 1:g}' if exact else span_words(each.span)}"
+    if each.facet == "intensity":
+        return "in the highest whole class of intensity that was reached"
     if each.facet == "grade":
         return f"graded {either}" if each.values else "without a grade"
     if each.facet in ("layer", "quadrant"):
@@ -116,19 +118,19 @@ def things_of(query: Query) -> str:
     return f"{noun} that {'is' if query.subject == 'area' else 'are'} {_conditions(filters, query)}"
 
 
-def _figure(query: Query) -> str:
+def figure_of(query: Query) -> str:
     things = things_of(query)
     if query.part:
         return f"share, of the {things}, that is {_conditions(query.part, query)}"
     if query.column in ("minutes", "minutes_before"):
         when = " before the event" if query.column == "minutes_before" else ""
         return f"travel time{when} to the nearest {_destination(query)} of the {things}, where there is a route"
-    own = {"area_km2": "area", "footprint": "footprint area"}.get(query.column or "", query.column) or SUBJECTS[query.subject].dimension or "number"
+    own = {"area_km2": "area", "area_m2": "footprint area"}.get(query.column or "", query.column) or SUBJECTS[query.subject].dimension or "number"
     return f"{own} of {things}"
 
 
 def _query(query: Query) -> str:
-    figure, things = _figure(query), things_of(query)
+    figure, things = figure_of(query), things_of(query)
     group = GROUPINGS[query.group or "zone"]
     if query.spot:
         return f"whether {query.spot.label}, in the {query.spot.role} layer, is {_conditions(query.filters, query)}"

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
-from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.drafting import Draft, Where, condition
+from aftermap.agents.builtin import grades, regions, severity
 from aftermap.agents.builtin.names import features_of, flood_classes, levels_of
 from aftermap.agents.builtin.query import Filter, Query, Refusal, Span
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
@@ -15,8 +15,7 @@ from aftermap.layers.vocabulary import HEALTH_KINDS
 from aftermap.plans.references import literal
 from aftermap.spatial.bands import Bands
 
-Where: TypeAlias = list[dict[str, Any]]
-_COLUMNS = {"class": "band", "place_kind": "kind", "road_name": "name", "size": "area_km2"}
+_COLUMNS = {"class": "band", "place_kind": "kind", "road_name": "name", "size": "area_km2", "quadrant": "zone"}
 # Moves a depth past itself in single precision, to put it on the other side of a break.
 _HAIR = 1e-6
 _NO_DEPTH = "There is no depth layer, so depths are not known. Give one with --layer flood_depth=PATH."
@@ -33,23 +32,24 @@ class Selection:
         return [condition for each in filters for condition in self.conditions[each]]
 
 
-def condition(column: str, value: Any, op: str = "=") -> dict[str, Any]:
-    if isinstance(value, tuple | list):
-        value = [literal(each) for each in value]
-    return {"column": column, "op": op, "value": literal(value) if isinstance(value, str) else value}
-
-
 def within(column: str, span: Span) -> Where:
     return [condition(column, f"{end!r} {span.unit}" if span.unit else end, op) for op, end in span.tests()]
 
 
 def select(query: Query, draft: Draft) -> Selection:
     _check_fit(query, draft)
-    rows = _rows(query, draft)
+    regions.divide(query, draft)
+    step, rows = _rows(query, draft)
     conditions = {}
     for each in query.conditions:
         if each.facet == "minutes":
             rows, conditions[each] = _minutes(each, rows, "minutes_before" if query.before else "minutes", draft)
+        elif each.facet == "near":
+            rows, conditions[each] = regions.near(each, query, step, rows, draft)
+        elif each.facet in ("intensity", "years"):
+            conditions[each] = severity.where(each, query, draft)
+        elif each.facet == "layer":
+            conditions[each] = regions.in_outline(each)
         else:
             conditions[each] = _where(each, query, draft)
     if query.spot:
@@ -66,17 +66,19 @@ def _check_fit(query: Query, draft: Draft) -> None:
             raise Refusal(f"I cannot select {subject.noun} by '{what}'.{hint}")
     if query.group and not set(GROUPINGS[query.group].facets) & set(subject.facets):
         raise Refusal(f"I cannot group {subject.noun} by {GROUPINGS[query.group].noun}.")
-    if (query.find("depth") or query.group == "band") and not event.has("flood_depth"):
+    if (query.find("depth") or query.group == "band") and not event.has("flood_depth") and query.hazard.key != "tsunami":
         raise Refusal(_NO_DEPTH)
-    if query.group == "class" and not flood_classes(event):
-        raise Refusal("The flood layer has no classes.")
+    if query.group == "class" and not (flood_classes(event) if query.hazard.key == "flood" else draft.legend()[1:]):
+        raise Refusal(f"The {query.hazard.noun} layer has no classes.")
     if (query.group == "zone" or query.find("zone")) and not event.has("zones"):
         raise Refusal("There is no zones layer. Give one with --layer zones=PATH.")
-    if (query.travels or query.find("passage")) and (query.find("depth", "class") or query.group in ("band", "class")):
-        raise Refusal("I cannot combine a depth or flood class with access or closures. Ask about each in turn.")
+    banded = query.find("depth", "class", "intensity", "years") or query.group in ("band", "class", "year")
+    if banded and (query.travels or query.find("passage")):
+        raise Refusal("I cannot combine a depth, intensity, class or year with access or closures. Ask about each in turn.")
 
 
-def _rows(query: Query, draft: Draft) -> str:
+def _rows(query: Query, draft: Draft) -> tuple[str, str]:
+    """The step that gives them, and the reference."""
     subject = SUBJECTS[query.subject]
     step, origins = subject.step, f"@{subject.role}"
     if query.subject == "facilities":
@@ -85,13 +87,21 @@ def _rows(query: Query, draft: Draft) -> str:
         if kinds:
             draft.amend("all_facilities", shelters="@shelters?", kinds=[literal(kind) for kind in kinds])
         draft.amend(step, layer=origins)
+    if query.graded and query.subject in ("buildings", "facilities", "shelters"):
+        alone = not (query.needs_hazard or query.find("near"))
+        origins = grades.graded(origins, str(subject.role), draft, zones=alone)
+        if alone:
+            return step, origins
+        if query.travels:
+            raise Refusal("I cannot combine damage grades with access. Ask about each in turn.")
+        draft.amend(step, layer=origins)
     if query.travels:
         if query.destinations:
             draft.amend("destinations", destinations=[literal(kind) for kind in query.destinations])
         draft.amend("people_access", origins=origins)
         step = "places_access" if query.subject == "places" else "people_access"
     if query.subject == "bridges":
-        return _bridges(query, draft)
+        return step, _bridges(query, draft)
     if query.subject == "roads":
         asked = [
             name for each in query.conditions if each.facet == "road_class" and not each.negated for name in each.values
@@ -100,26 +110,40 @@ def _rows(query: Query, draft: Draft) -> str:
             if query.find("passage") or any(each.facet == "road_class" for each in query.part):
                 raise Refusal(f"Not counted as roads: {listing(asked)}. Add them with --set road_classes=...")
             draft.amend(step, road_classes=asked)
-    return f"${step}.rows"
+    if query.subject != "patches" and not query.travels:
+        regions.free_of_hazard(query, step, draft)
+    return step, f"${step}.rows"
 
 
 def _bridges(query: Query, draft: Draft) -> str:
     roads = features_of(draft.event, "roads")
     if roads is not None and not roads.rows["bridge"].any():
         raise Refusal(f"{roads.title} marks no bridge, so nothing is known of bridges.")
+    if query.graded:
+        if query.needs_hazard:
+            raise Refusal("Ask for bridges by damage grade, or for those that are unverified, but not both at once.")
+        bridges = draft.add("bridges", "filter_rows", table="@roads", where=[condition("bridge", True)])
+        draft.notes.append("each line that is marked as a bridge counts as one")
+        return grades.graded(bridges, "roads", draft, zones=True)
+    if query.find("zone", "quadrant") or query.group in ("zone", "quadrant"):
+        raise Refusal("I can tell bridges apart by zone only by their damage grade.")
     asked = {value for each in query.conditions if each.facet != "road_class" for value in each.values}
     # A bridge that is graded as damaged is closed, and so is not among the unverified.
     graded = roads is not None and "grade" in roads.rows
     if query.part or not asked or not asked <= {"unverified", "affected"} or (graded and "unverified" not in asked):
         raise Refusal(
-            "Of bridges, I can tell only which stand over floodwater with their state unknown. "
-            "Ask 'How many bridges are unverified?'"
+            "Of bridges, I can tell only which stand over floodwater with their state unknown, or their grade. "
+            "Ask 'How many bridges are unverified?' or 'How many bridges are destroyed?'"
         )
     return "$closures.unverified_bridges"
 
 
 def _where(each: Filter, query: Query, draft: Draft) -> Where:
     column, values = _COLUMNS.get(each.facet, each.facet), each.values
+    if each.facet == "grade":
+        return [condition("grade", values or None)]
+    if each.facet == "depth" and query.hazard.key == "tsunami":
+        return severity.where(each, query, draft)
     if each.span:
         return (
             [condition("band", _depth_bands(each.span, query, draft))]

@@ -1,5 +1,6 @@
 """Numbers with their comparisons and units, and the part that each plays."""
 
+import re
 from dataclasses import replace
 
 from aftermap.agents.builtin.distances import read_distance
@@ -33,8 +34,10 @@ def read_spans(terms: Terms, event: Event) -> None:
         if term.span.unit in INTENSITY_UNITS:
             # Classes are whole numbers, and both ends of 'VI to VIII' are meant.
             ranged = term.span.unit == "MMI" and term.value == "range"
-            term.kind = "filter"
-            term.filter = Filter("intensity", span=replace(term.span, low_closed=True) if ranged else term.span)
+            span = replace(term.span, low_closed=True) if ranged else term.span
+            if span.high_closed and re.search(r"\b[ivx]+\b", term.text.lower()):
+                span = replace(span, high=span.high + 1, high_closed=False)
+            term.kind, term.filter = "filter", Filter("intensity", span=span)
         elif not (dimension(term.span.unit) == "length" and read_distance(terms, term, event)):
             term.value = term.value.replace("range", "")
             _assign(terms, term)

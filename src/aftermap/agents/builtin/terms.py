@@ -35,6 +35,9 @@ EDGE = Term("edge", "", "")
 
 
 class Terms(list[Term]):
+    # Whether the question wants a yes or a no.
+    yes_no = False
+
     def each(self, *patterns: str) -> Iterator[Term]:
         """The terms not yet taken. The row may be changed meanwhile."""
         return (term for term in list(self) if not term.taken and term.is_(*patterns) and term in self)

@@ -44,6 +44,7 @@ def _task(task: Task, run: Run) -> str:
         raise Refusal(run.omitted.get("value", "It cannot be told from these layers."))
     shown = {name: _cells(name, run) if _is_table(each) else _show(each) for name, each in figures.items()}
     known = {name for name, each in figures.items() if each.value not in (None, [])}
+    shown |= {axis: f"{figures[axis].value:.4f}" for axis in ("longitude", "latitude") if axis in known}
     sentences = [
         sentence.format_map(shown) for sentence in task.sentences if set(re.findall(r"{(\w+)}", sentence)) <= known
     ]
@@ -58,7 +59,7 @@ def _cells(name: str, run: Run) -> str:
     measure = table.measure or "value"
     rows = [(next(iter(row.values())), row[measure]) for row in run.evidence.answer[name].value]
     rows = [(label, amount) for label, amount in rows if amount or label not in (OUTSIDE, UNLOCATED)]
-    return listing((f"{label} {show(amount, table.units.get(measure))}" for label, amount in rows), limit=30)
+    return listing((f"{str(label).split('@')[-1]} {show(amount, table.units.get(measure))}" for label, amount in rows), limit=30)
 
 
 def _asides(query: Query, figures: _Figures) -> list[str]:
@@ -100,7 +101,7 @@ def _check(query: Query, run: Run) -> None:
     if nothing and query.measure == "all":
         raise Refusal(f"There are no such {SUBJECTS[query.subject].noun} in the assessed area.")
     if value is False and "possibly" in figures and figures["possibly"].value:
-        raise Refusal(f"That holds wherever it was observed, but {_show(figures['unobserved'])} were not observed.")
+        raise Refusal(f"That holds wherever it is known, but {_show(figures.get('unobserved') or figures['ungraded'])} were not observed.")
     if query.measure == "list" and not value and "amount" in figures and figures["amount"].value:
         raise Refusal("None of them has a name in its layer. Ask how many there are instead.")
 
@@ -143,7 +144,7 @@ def _tables(query: Query, figures: _Figures, run: Run) -> list[str]:
         rows = [(row[grouping.column], row["value"]) for row in table.value]
         rows = [(name, amount) for name, amount in rows if amount or name not in (OUTSIDE, UNLOCATED)]
         if query.measure in ("amount", "share", "mean", "max") or key == "grade" or (query.measure == "rank" and named):
-            cells = (f"{name or 'unstated'} {show(amount, unit)}" for name, amount in rows)
+            cells = (f"{name or ('ungraded' if key == 'grade' else 'unstated')} {show(amount, unit)}" for name, amount in rows)
             sentences.append(f"By {grouping.noun}: {listing(cells, limit=30)}.")
         elif unknown := [name for name, amount in rows if amount is None]:
             sentences.append(f"Nothing is known of {listing(unknown)}.")

@@ -1,2 +1,9 @@
-"""Questions that are more than a measure of a subject. Each topic reads its own, or gives None."""
-TOPICS = ()
+"""Questions that are more than a measure of a subject. Each topic reads its own, and gives None for others."""
+
+from aftermap.agents.builtin.topics.change import read_change, read_transitions
+from aftermap.agents.builtin.topics.cover import read_forest
+from aftermap.agents.builtin.topics.proximity import read_nearest
+from aftermap.agents.builtin.topics.relief import read_debris, read_needs
+from aftermap.agents.builtin.topics.statistics import read_statistic
+
+TOPICS = (read_debris, read_needs, read_forest, read_statistic, read_transitions, read_change, read_nearest)

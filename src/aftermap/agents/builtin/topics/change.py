@@ -1,0 +1,153 @@
+"""How a hazard, or the grades of buildings, changed between dates. Only ground seen at every date is compared."""
+
+from dataclasses import replace
+
+from aftermap.agents.builtin.dates import dates_in, take_period
+from aftermap.agents.builtin.drafting import Draft, condition
+from aftermap.agents.builtin.grades import grades_of, grading
+from aftermap.agents.builtin.query import Refusal, Task
+from aftermap.agents.builtin.querying import YEARLY
+from aftermap.agents.builtin.reading import figure_of
+from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with
+from aftermap.layers.vocabulary import EMS_GRADES
+
+_WHEN = ("calendar:when", "calendar:date", "calendar:day", "calendar:month", "calendar:year")
+_PARTS = {"new": "at {1} but not at {0}", "receded": "at {0} but not at {1}", "persistent": "at both {0} and {1}"}
+_SUBJECTS = ("area", "people", "buildings", "facilities", "shelters", "places", "roads")
+
+
+def read_change(terms: Terms, draft: Draft) -> Task | None:
+    peak = terms.first(*_WHEN) and terms.first("rank")
+    if not (terms.first("change", "series") or peak):
+        return None
+    if draft.hazard.key in YEARLY and draft.mapped_by_year():
+        return _of_years(terms, draft)
+    if terms.first("grade", "group:grade"):
+        raise Refusal("Of damage over time, ask how many buildings got worse, or went from one grade to another.")
+    dates = _dates(terms, draft)
+    footprints = [draft.hazard_at(date, f"_{n}") for n, date in enumerate(dates)]
+    draft.add("change", "compare_footprints", footprints=footprints)
+    if peak:
+        return _peak(terms, draft)
+    ways = {term.value for term in drop(terms, "change")}
+    drop(terms, "series", "calendar:date")
+    part = next((way for way in _PARTS if way in ways), None)
+    if len(ways - {"change"}) > 1:
+        raise Refusal("Ask about one kind of change at a time.")
+    if part == "receded" and terms.yes_no:
+        part, ways = None, {"shrink"}
+    relative = bool(drop(terms, "unit:%", "ask:share"))
+    if relative and part:
+        raise Refusal("I can give the net change in per cent, and new or receded ground only as an amount.")
+    if not terms.first("state", "hazard"):
+        terms.append(Term("state", "affected", "affected"))
+    for term in terms.each("hazard"):
+        term.kind, term.value = "state", "affected"
+    drop(terms, "ask:how", "more:more")
+    query, _ = inner_query(terms, draft, *_SUBJECTS)
+    if query.group or query.travels or any(x.facet not in ("zone", "kind", "layer") and x.values != ("affected",) for x in query.filters):
+        raise Refusal("Over time, I can compare how much is affected, in all or in a zone.")
+    figure, draft.answer = draft.answer["value"], {}
+    grounds = {name: f"$change.{name}" for name in _PARTS}
+    for name, other in (("first", "receded"), ("last", "new")):
+        grounds[name] = draft.add(f"at_{name}", "overlay", first=grounds["persistent"], second=grounds[other], how="union")
+    fields = {name: draft.on_ground(figure, ground, f"_{name}") for name, ground in grounds.items()}
+    ends = {name: fields[name] for name in ("first", "last")}
+    fields["change"] = draft.add("net", "calculate", expression="last - first", values=ends)
+    sign = "first - last" if "shrink" in ways else "last - first"
+    asked = "the fall (earlier minus later)" if "shrink" in ways else "the change (later minus earlier)"
+    reading = f"{asked} from {dates[0]} to {dates[-1]} in the {figure_of(query)}"
+    if terms.yes_no:
+        if part or not ways & {"grow", "shrink"}:
+            raise Refusal("Ask whether it grew or shrank, or how much it changed.")
+        test = "first > last" if "shrink" in ways else "last > first"
+        value = draft.add("verdict", "calculate", expression=test, values=ends)
+        reading = f"whether the {figure_of(query)} {'fell' if 'shrink' in ways else 'rose'} from {dates[0]} to {dates[-1]}"
+    elif part:
+        value, reading = fields[part], f"the {figure_of(query)} {_PARTS[part].format(dates[0], dates[-1])}"
+    else:
+        expression, unit = (f"({sign}) / first", "%") if relative else (sign, None)
+        value = draft.add("difference", "calculate", expression=expression, values=ends, unit=unit)
+    lead_with(draft, value, **fields, common_km2="$change.observed_km2")
+    sentences = (
+        "{value}.",
+        f"It went from {{first}} ({dates[0]}) to {{last}} ({dates[-1]}), on the {{common_km2}} observed at every date.",
+        "New: {new}. No longer affected: {receded}. At both dates: {persistent}.",
+    )
+    return Task(f"{reading}, on ground observed at every date", sentences, yes_no=True)
+
+
+def _of_years(terms: Terms, draft: Draft) -> None:
+    """Growth and loss that are mapped by year are the hazard itself, so the question is an ordinary one."""
+    allowed = ("change", "grow", "new") if draft.hazard.key == "urban_growth" else ()
+    for term in terms.each("change"):
+        if term.value in allowed:
+            term.kind, term.value = "hazard", "other"
+    for term in terms.each("series"):
+        terms.insert(terms.index(term), Term("by", "each", "by"))
+        term.kind, term.value = "calendar", "year"
+        drop(terms, "change:change", "ask:how")
+
+
+def _dates(terms: Terms, draft: Draft) -> list[str]:
+    draft.require_hazard()
+    roles = [role for role in draft.hazard.roles if draft.event.has(role)]
+    role = max(roles, key=lambda role: len(draft.event.dates(role)), default=draft.hazard.roles[0])
+    period = take_period(terms)
+    dates = dates_in(draft.event, role, period)
+    if period and period.moment and len(dates) == 1:
+        # 'Newly flooded on the 20th' is against the date before.
+        held = draft.event.dates(role)
+        dates = held[max(held.index(dates[0]) - 1, 0) :][: 2 if held[0] != dates[0] else 1]
+    if len(dates) < 2:
+        raise Refusal(f"That needs the {draft.hazard.noun} at two dates. Give them with --layer {role}@DATE=PATH.")
+    for end in (period.first, period.last) if period and period.first and period.last else ():
+        dates_in(draft.event, role, replace(period, first=end, last=end))  # type: ignore[type-var]
+    if role == "sar":
+        draft.amend("water", before=None)
+    elif any(other != "sar" and not set(dates) <= set(draft.event.dates(other)) for other in roles):
+        raise Refusal(f"The {' and '.join(roles)} layers are not of the same dates, so they cannot be compared.")
+    return dates
+
+
+def _peak(terms: Terms, draft: Draft) -> Task:
+    end = "low" if terms.first("rank:least", "rank:smallest") else "peak"
+    drop(terms, *_WHEN, "rank:peak", "rank:most", "rank:largest", "rank:least", "rank:smallest", "series")
+    drop(terms, "ask:which", "ask:what", "hazard", "state:affected", "subject:area", "access:connected", "whole")
+    table = draft.add("extents", "group", table="$change.by_date", by="date", column="observed_km2")
+    draft.add("trend", "trend", table=table)
+    lead_with(draft, f"$trend.{end}_date", amount=f"$trend.{end}", by_date=table)
+    size = "smallest" if end == "low" else "largest"
+    reading = f"the mapped date at which the {draft.hazard.noun} was {size}, on ground observed at every date"
+    return Task(reading, ("{value}: {amount}.", "By date: {by_date}."))
+
+
+def read_transitions(terms: Terms, draft: Draft) -> Task | None:
+    grades = list(terms.each("grade"))
+    moved = len(grades) == 2 and terms.before(grades[0]).is_("link:from") and terms.before(grades[1]).is_("link:to")
+    if not (moved or terms.first("transition")):
+        return None
+    if (found := grading(draft.event, "buildings", "damage")) is None:
+        raise Refusal("No layer gives damage grades for the buildings.")
+    layer, scale = found
+    dates = dates_in(draft.event, str(layer.role), take_period(terms))
+    if len(dates) < 2:
+        raise Refusal(f"That needs grades at two dates. Give them with --layer {layer.role}@DATE=PATH.")
+    first, last = dates[0], dates[-1]
+    layers = {"layer": f"@{layer.role}@{last}", "before": f"@{layer.role}@{first}"}
+    draft.add("graded", "damage", **layers, area=f"@area@{last}?", before_area=f"@area@{first}?")
+    if moved:
+        for term in grades if scale == EMS_GRADES else ():
+            term.value = term.value.replace("damaged", "just_damaged") if term.value == "damaged" else term.value
+        before, after = (grades_of(terms, term, scale, draft) for term in grades)
+        where = [condition("before", before), condition("after", after)]
+        value = draft.add("value", "total", table="$graded.transitions", where=where)
+        what = f"graded {' or '.join(before)} at {first} and {' or '.join(after)} at {last}"
+        drop(terms, "grade", "transition", "change:change")
+    else:
+        way = str(terms.one("transition"))
+        value, what = f"$graded.{way}", f"whose grade {way} from {first} to {last}"
+    drop(terms, "ask:count", "subject:buildings", "subject:houses", "series", "group:grade", "whole")
+    lead_with(draft, value)
+    return Task(f"the number of buildings {what}, on ground mapped at both dates")
