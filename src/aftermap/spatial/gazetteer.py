@@ -88,7 +88,7 @@ def find_in(name: str, layers: Sequence[Features]) -> Features:
 
 
 def _plain(text: str) -> str:
-    return " ".join(re.sub(r"[-.,;:'’\"/()_]", " ", fold(text)).split())  # noqa: RUF001
+    return " ".join(re.sub(r"[-.,;:'’\"/()_]", " ", fold(text)).split())
 
 
 def _position(text: str) -> tuple[float, float] | None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from aftermap.grid.frames import EARTH
 from aftermap.impact.breakdown import STATE_FIELDS, breakdown
 from aftermap.impact.exposure import (
     BuildingRule,
@@ -127,8 +128,8 @@ def exposure(
 
 
 def _foresee_patches(hazard: Card, **_: Any) -> Card:
-    x, y = ("x", "y") if hazard.frame and hazard.frame.pixels else ("longitude", "latitude")
-    columns = {"name": Column("text"), "area_km2": Column("number", "km2"), x: Column("number"), y: Column("number")}
+    numbers = {name: Column("number", unit) for name, unit in regions.patch_units(hazard.frame or EARTH).items()}
+    columns = {"name": Column("text")} | numbers
     rows = Card(kind="features", frame=hazard.frame, geometry="polygon", columns=columns, measure="area_km2")
     figures = {"count": Card(kind="figure", unit="patches"), "largest": Card(kind="figure", unit="km2")}
     return Card(kind="record", fields=figures | {"rows": rows})
@@ -136,7 +137,8 @@ def _foresee_patches(hazard: Card, **_: Any) -> Card:
 
 @tool(foresee=_foresee_patches)
 def patches(hazard: Hazard) -> Record:
-    """The separate pieces of affected ground. Gives `count`, `largest` in km2, and `rows`, largest first."""
+    """The separate pieces of affected ground. Gives `count`, `largest` in km2, and `rows`, largest first, each
+    with its area, perimeter, centroid and bounding box."""
     found = regions.patches(hazard)
     largest = float(found.rows["area_km2"].max()) if len(found) else None
     figures = {
