@@ -32,7 +32,7 @@ def foresee_figures(raster: Card, zones: Card | None, footprint: Card | None) ->
         raise InputError(f"{zones.name}: holds lines. Make a buffer around them, and give that as `footprint`.")
     figures = dict.fromkeys(_STATISTICS, Card(kind="figure", unit=raster.unit))
     figures |= {"observed_pct": Card(kind="figure", unit="%"), "commonest": Card(kind="figure")}
-    figures |= dict.fromkeys(_position_names(raster), Card(kind="figure"))
+    figures |= dict.fromkeys((*_position_names(raster), "max_position"), Card(kind="figure"))
     value = {"value": Column("number", raster.unit)}
     peak = Card(kind="features", frame=raster.frame, geometry="point", columns=value, measure="value")
     if zones is not None and zones.geometry == "point":
@@ -201,10 +201,19 @@ def _figures(raster: Raster, whole: pd.Series, peak: Geometries) -> dict[str, Va
     )
     amounts = None if _holds_classes(card) else f"{raster.title} holds amounts, not classes."
     figures["commonest"] = figure(_class_names(raster, np.array([whole["commonest"]]))[0], None, amounts or nothing)
-    position = shapely.get_coordinates(peak)[0].tolist() if len(peak) else [None, None]
+    position = shapely.get_coordinates(peak)[0].tolist() if len(peak) else [np.nan, np.nan]
     for name, coordinate in zip(_position_names(card), position, strict=True):
         figures[name] = figure(coordinate, None, _why_not(card, "max") or nothing)
+    written = _written(position[0], position[1], pixels=raster.frame.pixels) if len(peak) else None
+    figures["max_position"] = figure(written, None, _why_not(card, "max") or nothing)
     return figures
+
+
+def _written(x: float, y: float, *, pixels: bool) -> str:
+    """As text, because figures are shown to three digits, and that would move a place by kilometres."""
+    if pixels:
+        return f"x {x:g}, y {y:g}"
+    return f"{abs(y):.4f} {'S' if y < 0 else 'N'}, {abs(x):.4f} {'W' if x < 0 else 'E'}"
 
 
 def _method_notes(raster: Raster, described: Described) -> list[str]:

@@ -92,7 +92,8 @@ def zonal_statistics(
 ) -> Record:
     """A raster's values over zones, in a footprint, or as a whole. Gives `mean`, `min`, `max`, `std`, `median`,
     `percentile`, `observed_pct`, `sum` (of counts), `commonest` (of classes), where the greatest lies (`peak`,
-    `max_longitude`, `max_latitude`), and `rows`: the same for each zone or band, or the `value` under each point."""
+    `max_longitude`, `max_latitude`, and `max_position` as text), and `rows`: the same for each zone or band, or the
+    `value` under each point."""
     return raster_figures(
         raster, zones=zones, footprint=footprint, area=area, percent=percentile, runner=workspace.runner
     )
