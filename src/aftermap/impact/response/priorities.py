@@ -84,7 +84,7 @@ def _most_points(weights: Floats) -> Floats:
 def priorities_of(
     tables: Mapping[str, Table], criteria: Sequence[Criterion], *, scaling: Scaling, key: str | None, top: int | None
 ) -> Record:
-    """The rows of the first table, most urgent first. Those with an unknown value come last, with bounds for a score."""
+    """The rows of the first table, most urgent first. One with an unknown value comes last, with bounds."""
     first = next(iter(tables.values()))
     named = {name: labels_of(table, key) for name, table in tables.items()}
     labels = next(iter(named.values()))
@@ -99,6 +99,7 @@ def priorities_of(
             cells = pd.Series(cells, index=named[each.table]).reindex(labels).to_numpy()
         columns.append(np.where(np.isfinite(cells), cells, np.nan)[kept])
     values, weights, labels = np.column_stack(columns), np.array([each.weight for each in criteria]), labels[kept]
+    warnings += _partly_observed(tables, named, criteria)
     if scaling == "max" and (values < 0).any():
         raise InputError("Values below 0 cannot be scaled by their greatest. Use scaling='range'.")
 
@@ -137,6 +138,20 @@ def priorities_of(
         f"Priority weights, a judgement and no measurement: {listing(stated, limit=99)}. {_SCALINGS[scaling]}.",
     )
     return Record(fields=fields, assumptions=assumptions, warnings=tuple(warnings))
+
+
+def _partly_observed(
+    tables: Mapping[str, Table], named: Mapping[str, NDArray[np.object_]], criteria: Sequence[Criterion]
+) -> list[str]:
+    warnings = []
+    for each in criteria:
+        rows, labels = tables[each.table].rows, named[each.table]
+        if each.column == "exposed" and "unobserved" in rows:
+            hidden = (rows["unobserved"] > rows["exposed"]).to_numpy() & ~is_remainder(labels)
+            if hidden.any():
+                names = listing(labels[hidden], limit=6)
+                warnings.append(f"May rank too low on '{each.name}', with more unobserved than exposed: {names}.")
+    return warnings
 
 
 def _check_join(named: Mapping[str, NDArray[np.object_]]) -> list[str]:

@@ -82,7 +82,7 @@ def allocation_of(
     rule = {
         "proportional": "in proportion to need",
         "equal": "in equal parts",
-        "priority": f"to each in full, {f'from the highest {priority} down' if priority else 'in the order of the rows'}",
+        "priority": "to each in full, " + (f"from the highest {priority} down" if priority else "in row order"),
     }[method]
     assumptions = [
         f"{' '.join(filter(None, (f'{supply:,.10g}', unit)))} is given out {rule}"
