@@ -166,7 +166,7 @@ def compare(footprints: Sequence[Footprint]) -> Record:
     by_pair = [{"first": names[i], "second": names[j], **pair} for (i, j), pair in pairs.items()]
     fields["by_date"] = _table(pd.DataFrame(by_date), DATE_UNITS, "observed_km2", unscaled)
     fields["pairs"] = _table(pd.DataFrame(by_pair), PAIR_UNITS, "iou", unscaled)
-    assumptions = [f"Change and agreement are measured only on ground observed in all of {listing(names)}."]
+    assumptions = [f"Change and agreement are measured only on ground that {listing(names)} all observed."]
     if len(ground.permanent):
         assumptions.append("Water that any of them holds to be permanent is affected in none.")
     warnings = _doubts(footprints)
@@ -235,7 +235,7 @@ def _names(footprints: Sequence[Footprint]) -> list[str]:
     """Dates where they tell the footprints apart; else titles."""
     dates = [f.date or "" for f in footprints]
     if all(dates) and len(set(dates)) == len(dates):
-        return [f"the map {date}" if date in ("before", "after") else date for date in dates]
+        return [{"before": "the earlier map", "after": "the later map"}.get(date, date) for date in dates]
     uses = Counter(f.title for f in footprints)
     return [
         f.title if f.title and uses[f.title] == 1 else f"{f.title} #{n}".strip() for n, f in enumerate(footprints, 1)

@@ -8,24 +8,29 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Geometry, Ints
+from aftermap.core.arrays import Floats, Geometries, Geometry, Ints, sum_by
+from aftermap.core.display import show
 from aftermap.core.errors import InputError
 from aftermap.core.text import counted, listing
 from aftermap.impact.exposure import only_damaged
 from aftermap.impact.grading import SCALE_NAMES, Scale, grade_codes
+from aftermap.impact.survey import Survey, places_of
 from aftermap.impact.transitions import UNGRADED
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
 from aftermap.layers.vocabulary import EMS_GRADES
-from aftermap.spatial.distance import centroids
+from aftermap.spatial.combining import clipped
 from aftermap.spatial.metric import metric_of
-from aftermap.spatial.polygons import touching
+from aftermap.spatial.polygons import subtract
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, Zones
 from aftermap.tables.columns import noun_of, with_columns
 
 CONDITIONS = ("intact", "possibly damaged", "damaged", UNGRADED)
 DAMAGED_GRADES = ("Damaged", "Destroyed", "minor-damage", "major-damage", "destroyed")
 SEVERE_GRADES = ("Destroyed", "major-damage", "destroyed")
+ZONE_SHARES = {"observed_pct": "%", "share_of_severe_pct": "%"}
+# A zone of which less than this was observed has unknown counts, rather than none.
+_NOTABLE_SHARE = 1e-3
 _COUNTS = ("total", "graded", "ungraded", "intact", "possibly_damaged", "damaged", "severe", "destroyed")
 _SETS = ("damaged", "severe", "destroyed")
 _AREAS = ("area_m2", *(f"{name}_area_m2" for name in _SETS))
@@ -84,16 +89,8 @@ def tally_grades(codes: Ints, areas_m2: Floats, groups: Ints, count: int, rules:
     return rows
 
 
-def within(layer: Features, area: Geometry | None) -> Features:
-    """The features that stand in the area, and those without a location."""
-    if area is None:
-        return layer
-    places = _places(layer)
-    kept = touching(places, np.array([area])) | shapely.is_missing(places)
-    return replace(layer, rows=layer.rows[kept].reset_index(drop=True))
-
-
-def inventory(layer: Features, rules: Rules, zones: Zones | None) -> Record:
+def inventory(survey: Survey, rules: Rules, zones: Zones | None) -> Record:
+    layer, mapped, gaps = survey.features, survey.mapped, survey.gaps
     codes, areas, noun = grade_codes(layer, rules.scale), _areas_m2(layer), noun_of(layer.role)
     units = figure_units(noun)
     partial_list = only_damaged(layer) if rules.scale == EMS_GRADES and noun == "buildings" and len(layer) else []
@@ -114,24 +111,17 @@ def inventory(layer: Features, rules: Rules, zones: Zones | None) -> Record:
         "count": 1,
     }
     fields["by_grade"] = _by_grade(codes, areas, rules, noun, unlisted=bool(partial_list))
-    warnings = [*partial_list, *_ungraded_notes(layer, codes, areas)]
+    warnings = [*partial_list, *_ungraded_notes(layer, codes, areas), *_gap_notes(layer, mapped, gaps)]
     if zones is not None:
-        zone = zones.locate(_places(layer))
+        zone = zones.locate(places_of(layer))
         if len(layer) and (zone >= zones.outside).all():
             raise InputError(f"{layer.title}: none of it lies in any zone. Check that they are of one place.")
         added["zone"] = zones.column(zone)
-        fields["by_zone"] = _by_zone(tallied(zone, len(zones) + 2), zones, units)
+        fields["by_zone"] = _by_zone(tallied(zone, len(zones) + 2), zones, units, _seen(zones, mapped, gaps))
     own = replace(layer, rows=layer.rows.drop(columns="count")) if layer.measure == "count" else layer
     fields["rows"] = with_columns(own, added, {"area_m2": "m2", "count": noun}, measure="count")
-    assumptions = (_definitions(rules), *(zones.assumptions if zones is not None else ()))
-    return Record(fields=fields, assumptions=assumptions, warnings=tuple(warnings))
-
-
-def _places(layer: Features) -> Geometries:
-    """Where each feature counts: its centroid, or a point on it if the centroid lies outside."""
-    shapes = layer.geometries
-    centres = centroids(shapes, layer.frame)
-    return np.where(shapely.intersects(shapes, centres), centres, shapely.point_on_surface(shapes))
+    assumptions = (*layer.assumptions, _definitions(rules), *(zones.assumptions if zones is not None else ()))
+    return Record(fields=fields, assumptions=assumptions, warnings=(*layer.warnings, *warnings))
 
 
 def _areas_m2(layer: Features) -> Floats:
@@ -172,12 +162,34 @@ def _by_grade(codes: Ints, areas: Floats, rules: Rules, noun: str, *, unlisted: 
     return Table(rows=rows.iloc[int(unlisted) :].reset_index(drop=True), units=units, measure="count")
 
 
-def _by_zone(rows: pd.DataFrame, zones: Zones, units: Mapping[str, str | None]) -> Table:
+def _seen(zones: Zones, mapped: Geometry | None, gaps: Geometries) -> Floats:
+    """The share of each zone that was observed."""
+    inside, parts = clipped(zones.shapes, mapped)
+    left, parts = subtract(parts, gaps)
+    whole = shapely.area(zones.shapes)
+    return np.minimum(sum_by(inside[left], shapely.area(parts), len(zones)) / np.where(whole > 0, whole, np.nan), 1)
+
+
+def _gap_notes(layer: Features, mapped: Geometry | None, gaps: Geometries) -> list[str]:
+    _, gaps = clipped(gaps, mapped)
+    if not len(gaps):
+        return []
+    if mapped is None:
+        size = "Some ground"
+    else:
+        size = f"{show(float(100 * shapely.area(gaps).sum() / mapped.area), '%')} of the mapped ground"
+    return [f"{size} was not observed. Damage there is missing from the figures for {layer.title}."]
+
+
+def _by_zone(rows: pd.DataFrame, zones: Zones, units: Mapping[str, str | None], seen: Floats) -> Table:
+    seen = np.r_[seen, np.nan, np.nan]
+    rows.loc[(seen < _NOTABLE_SHARE) & (rows["total"] == 0)] = np.nan
+    rows["observed_pct"] = 100 * seen
     rows.insert(0, "zone", zones.column(np.arange(len(rows))))
     rows.insert(1, "name", pd.array([*zones.names, OUTSIDE, UNLOCATED], dtype="str"))
     rows.insert(2, "code", pd.array([*zones.codes, None, None], dtype="str"))
     rows["share_of_severe_pct"] = 100 * rows["severe"] / (rows["severe"].sum() or np.nan)
-    known = {name: unit for name, unit in units.items() if unit} | {"share_of_severe_pct": "%"}
+    known = {name: unit for name, unit in units.items() if unit} | ZONE_SHARES
     return Table(rows=rows.astype(dict.fromkeys(_COUNTS, "Int64")), units=known, measure="severe")
 
 

@@ -50,8 +50,8 @@ def with_grades(layer: Features, codes: Ints, scale: Scale) -> Features:
     return replace(layer, rows=layer.rows.assign(grade=pd.Categorical.from_codes(codes, scale, ordered=True)))
 
 
-def buildings_of_mask(mask: Raster, scale: Scale, *, runner: Runner = IN_PROCESS) -> Features:
-    """A building for each group of cells of one grade that share edges."""
+def buildings_of_mask(mask: Raster, scale: Scale, *, runner: Runner = IN_PROCESS) -> tuple[Features, Geometries]:
+    """A building for each group of cells of one grade that share edges; and the ground that has no value."""
     codes = {
         value: scale.index(name) + 1
         if name in scale
@@ -63,10 +63,8 @@ def buildings_of_mask(mask: Raster, scale: Scale, *, runner: Runner = IN_PROCESS
     regions = [connected(polygons[found == (grade + 1 or _UNCLASSIFIED)], mask.frame) for grade in grades]
     rows = pd.DataFrame({"geometry": np.concatenate(regions)})
     layer = Features(name=mask.title, role="buildings", date=mask.date, rows=rows, frame=mask.frame)
-    if unseen := shapely.area(polygons[found == _UNSEEN]).sum() / mask.grid.outline().area:
-        note = f"{mask.title}: has no value on {unseen:.1%} of its ground. Any building there is missing or ungraded."
-        layer = layer.noting(warnings=[note])
-    return with_grades(layer, np.repeat(grades, [len(each) for each in regions]), scale)
+    gaps = polygons[found == _UNSEEN]
+    return with_grades(layer, np.repeat(grades, [len(each) for each in regions]), scale), gaps
 
 
 def grades_by_majority(shapes: Geometries, regions: Geometries, codes: Ints) -> Ints:
@@ -120,7 +118,7 @@ def graded_by(layer: Features, source: Features, scale: Scale, *, from_mask: boo
         rule = f"the worst of the buildings that each stands in or on, or for a point the nearest within {within_m:g} m"
     taken = counted(int((codes[wanting] >= 0).sum()), "feature")
     note = f"{layer.title}: grades for {taken} come from {source.title}: {rule}."
-    return with_grades(layer, codes, scale).noting(assumptions=[note] if len(wanting) else [], warnings=source.warnings)
+    return with_grades(layer, codes, scale).noting(assumptions=[note] if len(wanting) else [])
 
 
 def metric_or_pixels(frame: Frame) -> Metric:

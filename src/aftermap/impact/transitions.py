@@ -5,13 +5,17 @@ import pandas as pd
 import shapely
 
 from aftermap.core.arrays import Geometries, Ints
+from aftermap.core.errors import NotApplicableError
 from aftermap.core.text import counted
 from aftermap.grid.frames import Frame
 from aftermap.impact.grading import Scale, grade_codes, metric_or_pixels
+from aftermap.impact.survey import Survey, within
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record
+from aftermap.spatial.combining import common_shape
 from aftermap.spatial.distance import centroids, nearest_of
 from aftermap.spatial.metric import Metric
+from aftermap.tables.columns import noun_of
 
 UNGRADED, NOT_LISTED = "ungraded", "not listed"
 TRANSITION_FIGURES = ("worsened", "improved", "unchanged", "newly_listed", "no_longer_listed")
@@ -39,8 +43,14 @@ def match_by_position(before: Geometries, after: Geometries, *, within_m: float,
         partner[j[same]], free[i[same]] = i[same], False
 
 
-def transitions_of(before: Features, after: Features, scale: Scale, *, noun: str, within_m: float) -> Record:
-    """Both layers are already limited to the ground mapped at both dates."""
+def transitions_of(earlier: Survey, later: Survey, scale: Scale, *, within_m: float) -> Record:
+    """On the ground mapped at both dates."""
+    common, noun = common_shape([earlier.mapped, later.mapped]), noun_of(later.features.role)
+    if common is not None and common.is_empty:
+        raise NotApplicableError(
+            f"{later.features.title} and {earlier.features.title} have no mapped ground in common."
+        )
+    before, after = within(earlier.features, common), within(later.features, common)
     metric = metric_or_pixels(after.frame)
     column, partner = _match_by_id(before, after, metric)
     i, j = np.setdiff1d(np.arange(len(before)), partner), np.flatnonzero(partner < 0)
@@ -52,7 +62,7 @@ def transitions_of(before: Features, after: Features, scale: Scale, *, noun: str
     old, new = (np.where((codes := grade_codes(each, scale)) < 0, size, codes) for each in (before, after))
     counts = np.zeros((len(classes),) * 2, dtype=int)
     np.add.at(counts, (np.r_[old, size + 1][partner], new), 1)
-    np.add.at(counts, (np.delete(old, partner[partner >= 0]), size + 1), 1)
+    counts[:, -1] = np.bincount(np.delete(old, partner[partner >= 0]), minlength=len(classes))
     was, became = np.nonzero(counts)
     rows = pd.DataFrame(
         {
@@ -84,6 +94,9 @@ def transitions_of(before: Features, after: Features, scale: Scale, *, noun: str
         fields={**fields, "transitions": Table(rows=rows, units={"count": noun}, measure="count")},
         assumptions=(
             f"{after.title} is matched to {before.title} {how}by position within {within_m:g} m (same_building_m).",
+            "Transitions count only the ground mapped at both dates."
+            if common is not None
+            else "No area is given for either date, so both are taken to cover the same ground.",
         ),
         warnings=tuple(warnings),
     )

@@ -37,11 +37,13 @@ def cell_names(rows: int, columns: int) -> list[str]:
 def grid_over(over: Covered, rows: int, columns: int) -> Features:
     """Equal cells, row by row from the north-west. A raster or an image is cut between its own cells."""
     place: _Placing
+    x: Floats
+    y: Floats
     if isinstance(over, Raster):
         height, width = over.grid.shape
         if rows > height or columns > width:
             raise InputError(f"{over.title}: has {height} x {width} cells, too few for a grid of {rows} x {columns}.")
-        x, y = np.arange(columns + 1) * width // columns, np.arange(rows + 1) * height // rows
+        x, y = np.arange(columns + 1.0) * width // columns, np.arange(rows + 1.0) * height // rows
         a, _, _, _, e, _ = over.grid.transform
         if over.grid.crs:
             x, y = x if a >= 0 else width - x, y if e <= 0 else height - y
@@ -63,14 +65,16 @@ def squares_over(over: Covered, cell_m: float) -> Features:
     shapes = _ground_of(over)
     plane = Plane.around(shapes, over.frame)
     west, low, east, high = shapely.total_bounds(plane.project(shapes))
-    # A centimetre of slack, so that rounding neither drops a feature on the edge nor adds a row of cells.
-    columns, rows = (max(1, int(np.ceil((span - 0.01) / cell_m))) for span in (east - west, high - low))
+    # The last row and column stretch by up to a hundredth, rather than leave a row of cells for a sliver.
+    columns, rows = (max(1, int(np.ceil(span / cell_m - 0.01))) for span in (east - west, high - low))
     if rows * columns > MOST_CELLS:
         raise InputError(f"{over.title}: cells of {cell_m:g} m would be {rows * columns:,}. Choose larger ones.")
-    x, y = west + cell_m * np.arange(columns + 1.0), cell_m * np.arange(rows + 1.0)
-    y = low + y if over.frame.pixels else high - y
-    for lines in () if over.frame.pixels else (x, y):
-        lines[[0, -1]] += np.sign(lines[-1] - lines[0]) * np.array([-0.005, 0.015])
+    x, y = cell_m * np.arange(columns + 1.0), cell_m * np.arange(rows + 1.0)
+    # A centimetre to spare, so that reprojection does not drop a feature on the edge.
+    spare = 0 if over.frame.pixels else 0.01
+    for lines, span in ((x, east - west), (y, high - low)):
+        lines[0], lines[-1] = -spare, max(lines[-1], span + spare)
+    x, y = west + x, low + y if over.frame.pixels else high - y
     note = f"The grid has squares of {cell_m:g} m, from the north-west corner of {over.title}."
     return _grid(plane.unproject(_boxes(x, y)), rows, columns, over.frame, note)
 

@@ -1,14 +1,23 @@
 """The tool that counts and measures building damage."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
 from aftermap.core.errors import NotApplicableError
-from aftermap.impact import grading
-from aftermap.impact.damage import CONDITIONS, DAMAGED_GRADES, SEVERE_GRADES, Rules, figure_units, inventory, within
+from aftermap.impact.damage import (
+    CONDITIONS,
+    DAMAGED_GRADES,
+    SEVERE_GRADES,
+    ZONE_SHARES,
+    Rules,
+    figure_units,
+    inventory,
+)
 from aftermap.impact.grading import SCALE_NAMES, Scale, scale_of
+from aftermap.impact.survey import survey_of
 from aftermap.impact.transitions import NOT_LISTED, TRANSITION_FIGURES, UNGRADED, transitions_of
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.raster import Raster
@@ -16,11 +25,9 @@ from aftermap.layers.table import Features
 from aftermap.layers.values import Record
 from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.plans.workspace import Workspace
-from aftermap.spatial.combining import common_shape
-from aftermap.spatial.regions import outline
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, zones_of
 from aftermap.tables.columns import card_with_columns, noun_of
-from aftermap.tools.parameters import Area, ZoneLayer, as_list
+from aftermap.tools.parameters import Area, NotObserved, ZoneLayer, as_list
 
 _Graded: TypeAlias = Features | Raster
 _Grade: TypeAlias = Literal["Possibly damaged", "Damaged", "Destroyed", "minor-damage", "major-damage", "destroyed"]
@@ -28,7 +35,7 @@ _TEXT = Column("text")
 
 
 def _scale(layer: Card, graded_by: Card | None, before: Card | None) -> Scale:
-    own, source = scale_of(layer), graded_by and scale_of(graded_by)
+    own, source = scale_of(layer), None if graded_by is None else scale_of(graded_by)
     if layer.kind == "raster" and own is None:
         raise Mistake(f"{layer.name} has no legend of damage grades. State its `legend` in event.toml.")
     if (scale := own or source) is None:
@@ -74,7 +81,7 @@ def _foresee_damage(
     fields["by_grade"] = Card(kind="table", columns=by_grade, measure="count")
     if zones:
         added["zone"] = Column("text", levels=None if zones.labels is None else (*zones.labels, OUTSIDE, UNLOCATED))
-        by_zone = _numbers(figure_units(noun) | {"share_of_severe_pct": "%"})
+        by_zone = _numbers(figure_units(noun) | ZONE_SHARES)
         by_zone = {"zone": added["zone"], "name": _TEXT, "code": _TEXT} | by_zone
         fields["by_zone"] = Card(kind="table", columns=by_zone, measure="severe")
     if before:
@@ -92,6 +99,7 @@ def damage(
     graded_by: Annotated[_Graded | None, Takes("A mask or graded buildings, for features without a grade.")] = None,
     zones: ZoneLayer = None,
     area: Area = None,
+    not_observed: NotObserved = None,
     before: Annotated[_Graded | None, Takes("The grades at an earlier date, on the same scale.")] = None,
     before_area: Annotated[_Graded | None, Takes("The ground mapped at that date.", geometry="polygon")] = None,
     damaged_grades: Annotated[
@@ -121,43 +129,13 @@ def damage(
     `damaged`, `severe` and `destroyed`, shares such as `severe_pct`, areas such as `severe_area_m2`, `severity` from 0
     to 1, the tables `by_grade` and `by_zone`, and `rows` to filter and group by grade, condition and zone. With
     `before`, also `worsened`, `improved` and the table `transitions`."""
-    runner = workspace.runner
     scale = _scale(layer.card(), *(None if each is None else each.card() for each in (graded_by, before)))
-
-    def as_features(source: _Graded) -> Features:
-        if isinstance(source, Raster):
-            return grading.buildings_of_mask(source, scale, runner=runner)
-        return replace(source, assumptions=(), warnings=())
-
-    graded = as_features(layer)
-    if isinstance(layer, Raster):
-        note = f"A building is a group of touching cells of one grade in {layer.title}: adjoining ones count as one."
-        graded = graded.noting(assumptions=[note])
-    elif graded_by is not None and scale_of(graded_by.card()) == scale:
-        source, from_mask = as_features(graded_by), isinstance(graded_by, Raster)
-        graded = grading.graded_by(graded, source, scale, from_mask=from_mask, within_m=same_building_m)
-    elif graded_by is not None:
-        graded = graded.noting(warnings=[f"{graded_by.title}: is not used, having no grades on the same scale."])
-    graded = grading.with_grades(graded, grading.grade_codes(graded, scale), scale)
-    boundary = None if area is None else outline(area, runner=runner)
-    inside = within(graded, boundary)
-    if area is not None:
-        if len(graded) and not len(inside):
-            raise NotApplicableError(f"{layer.title}: none of it lies in {area.title}.")
-        inside = inside.noting(assumptions=[f"Figures are clipped to {area.title}."])
-    split = None if zones is None else zones_of(zones, area=boundary)
-    result = inventory(inside, Rules(scale, damaged_grades, severe_grades, grade_weights), split)
-    result = result.noting(assumptions=inside.assumptions, warnings=inside.warnings)
+    read = partial(survey_of, scale=scale, within_m=same_building_m, runner=workspace.runner)
+    survey = read(layer, source=graded_by, area=area, not_observed=not_observed)
+    split = None if zones is None else zones_of(zones, area=survey.area)
+    result = inventory(survey, Rules(scale, damaged_grades, severe_grades, grade_weights), split)
     if before is None:
         return result
-    mapped = [boundary, None if before_area is None else outline(before_area, runner=runner)]
-    common = common_shape([*mapped, *(each.grid.outline() for each in (layer, before) if isinstance(each, Raster))])
-    if common is not None and common.is_empty:
-        raise NotApplicableError(f"{layer.title} and {before.title} have no mapped ground in common.")
-    earlier, later = within(as_features(before), common), within(graded, common)
-    change = transitions_of(earlier, later, scale, noun=noun_of(graded.role), within_m=same_building_m)
-    note = "Transitions count only the ground mapped at both dates."
-    if common is None:
-        note = "No area is given for either date, so both are taken to cover the same ground."
+    change = transitions_of(read(before, area=before_area), survey, scale, within_m=same_building_m)
     result = replace(result, fields={**result.fields, **change.fields})
-    return result.noting(assumptions=[*change.assumptions, note], warnings=change.warnings)
+    return result.noting(assumptions=change.assumptions, warnings=change.warnings)
