@@ -35,14 +35,12 @@ def cell_names(rows: int, columns: int) -> list[str]:
 
 
 def grid_over(over: Covered, rows: int, columns: int) -> Features:
-    """Equal cells, row by row from the north-west. A raster or an image is cut between its own cells."""
+    """Equal cells, row by row from the north-west. A raster with enough cells is cut between them."""
     place: _Placing
     x: Floats
     y: Floats
-    if isinstance(over, Raster):
+    if isinstance(over, Raster) and rows <= over.grid.shape[0] and columns <= over.grid.shape[1]:
         height, width = over.grid.shape
-        if rows > height or columns > width:
-            raise InputError(f"{over.title}: has {height} x {width} cells, too few for a grid of {rows} x {columns}.")
         x, y = np.arange(columns + 1.0) * width // columns, np.arange(rows + 1.0) * height // rows
         a, _, _, _, e, _ = over.grid.transform
         if over.grid.crs:
@@ -121,7 +119,7 @@ def _ground_of(over: Covered) -> Geometries:
     return shapes
 
 
-def _frame_of(over: Features | Footprint) -> tuple[tuple[float, float, float, float], _Placing, str]:
+def _frame_of(over: Covered) -> tuple[tuple[float, float, float, float], _Placing, str]:
     """Left, top, right and bottom of the ground to divide; how to place shapes drawn in it; and what it is."""
     if isinstance(over, Features) and (to_ground := _image_placement(over)) is not None:
 
