@@ -187,7 +187,7 @@ def _foresee_allocation(
     minimum: float | str,
     **_: Any,
 ) -> Card:
-    _, unit = _numbers(table, demand, "demand")
+    unit = _numbers(table, demand, "demand")[1]
     _in_unit(supply, unit, "supply")
     _in_unit(minimum, unit, "minimum")
     if priority is not None:

@@ -10,6 +10,7 @@ import aftermap
 from aftermap.core.errors import InputError
 from aftermap.grid.frames import Frame
 from aftermap.layers.table import Features
+from aftermap.sources.demo_town import write_demo_event
 from aftermap.spatial.footprint import Footprint
 from aftermap.tools.logistics import assign_shelters, clear_ground, plan_repairs, site_facilities
 from tests.builders import features, line, raster
@@ -144,6 +145,13 @@ def test_the_workflow_on_the_village_verifies(village, tmp_path):
     answer = aftermap.run("response", village, out=tmp_path).figures
     assert (answer["water"].value, answer["first_zone"].value) == (approx(30 * 15 * 7, rel=1e-4), "West")
     assert aftermap.verify(tmp_path).ok
+
+
+def test_the_workflow_on_the_demo_town_accounts_for_everyone_exposed(tmp_path):
+    found = {name: each.value for name, each in aftermap.run("response", write_demo_event(tmp_path)).figures.items()}
+    outcomes = ("placed_in_shelters", "without_room", "need_rescue", "no_road_to_a_shelter")
+    assert sum(found[name] for name in outcomes) == approx(found["people_exposed"], rel=1e-4)
+    assert found["best_single_repair"].startswith("Holm Road")  # The only way onto the island.
 
 
 def test_ahr_plans_agree_with_access(data):

@@ -51,6 +51,11 @@ def test_an_unknown_criterion_is_not_zero():
     assert (column(result, "score_at_least")[-1], column(result, "score_at_most")[-1]) == (50, 100)
 
 
+def test_a_zone_under_cloud_is_named():
+    result = call(prioritise, tables={"people": zones([5, 0, 9], unobserved=[1, 400, 0])})
+    assert result.warnings == ("May rank too low on 'people', with more unobserved than exposed: B.",)
+
+
 def test_plain_weighted_sums_and_ties():
     table = zones([10, 4, 1], roads=[0, 2, 1])
     result = call(prioritise, table=table, weights={"exposed": 1, "roads": 3}, scaling="none", top=1)

@@ -196,13 +196,13 @@ def _notes(
     wanted: Wanted, dem: Raster | None, cover: Raster | None, near: Features | None, count: int
 ) -> tuple[str, ...]:
     size = f" and covers {wanted.area_m2:,.0f} m2" if wanted.area_m2 else ""
-    order = "largest" if wanted.area_m2 else "widest"
+    order = "nearest" if near is not None else "largest" if wanted.area_m2 else "widest"
     notes = [
         f"A site holds a circle {wanted.diameter_m:g} m across (clear_diameter_m){size}. It is observed unaffected, "
         f"off permanent water, and {wanted.clearance_m:g} m from mapped obstacles (clearance_m); a point is taken as "
         f"{2 * _POINT_M:g} m wide and a line as {2 * _LINE_M:g} m. Ground that no layer maps counts as clear.",
-        f"The {order if near is None else 'nearest'} come first, and {min(wanted.top, count):,} of {count:,} are listed."
-        + ("" if near is None else f" The search ends {wanted.within_m:,g} m from the place (within_m)."),
+        f"The {order} come first, and {min(wanted.top, count):,} of {count:,} are listed."
+        + ("" if near is None else f" The search ends {wanted.within_m:,g} m away (within_m)."),
     ]
     if dem is not None:
         notes.append(

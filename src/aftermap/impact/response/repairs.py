@@ -18,7 +18,7 @@ from aftermap.layers.values import Quantity, Record, Value
 
 _MEANING = (
     "A repair reopens all that is closed of one road or bridge, as one row of {} draws it, be that by rebuilding, "
-    "clearing or draining. Every repair counts as one, whatever its cost."
+    "clearing or draining. Each counts as one, whatever its cost. Those who live on it can be reconnected by it too."
 )
 
 

@@ -26,7 +26,7 @@ def assign(
     if (sum_by(nearest, people, len(capacity)) <= capacity).all():
         return able, nearest, people, PROVEN
     group, proof = _groups(cost, most_pairs)
-    totals = np.bincount(group, people)
+    totals = sum_by(group, people, int(group.max()) + 1)
     shares = sparse((len(totals), len(people)), (group, np.arange(len(people)), people / totals[group]))
     flows = (shares.T @ csr_array(_solve(totals, capacity, shares @ cost))).tocoo()
     order = np.lexsort((flows.col, flows.row))
