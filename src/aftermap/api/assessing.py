@@ -7,14 +7,8 @@ from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Assessment
 from aftermap.api.saving import LAYERS_FILE, REPORT_FILE, SUMMARY_FILE, left_over, output_folder, saving
 from aftermap.api.summarising import scene_of, summarise, unused_layers
-from aftermap.core.errors import InputError
 from aftermap.core.files import write_json
-from aftermap.core.text import listing
-from aftermap.layers.event import Event
-from aftermap.plans.plan import Plan
-from aftermap.workflows.loader import load_plan
-
-_FLOOD_ROLES = ("flood", "flood_depth", "sar")
+from aftermap.workflows.assessment import assessment_plan
 
 
 def assess(
@@ -24,8 +18,12 @@ def assess(
     announce("Reading layers")
     event = load(*data, layers=layers)
     folder = output_folder(out, event) if out is not None else None
-    run = executor_for(event, settings).run(_workflow_for(event))
-    summary = summarise(run, [*event_warnings(event), *unused_layers(run, event)])
+    settings = dict(settings or {})
+    hazard = settings.pop("hazard", None)
+    executor = executor_for(event, settings)
+    assessing = assessment_plan(event, executor.check, hazard=hazard)
+    run = executor.run(assessing.plan)
+    summary = summarise(run, [*assessing.warnings, *event_warnings(event), *unused_layers(run, event)])
     if folder:
         from aftermap.reports.geopackage import write_geopackage
         from aftermap.reports.report import write_report
@@ -39,13 +37,3 @@ def assess(
             write_geopackage(staging / LAYERS_FILE, scene)
             write_json(staging / SUMMARY_FILE, summary.model_dump(mode="json"))
     return Assessment(summary.model_dump(mode="json"), run)
-
-
-def _workflow_for(event: Event) -> Plan:
-    if any(event.has(role) for role in _FLOOD_ROLES):
-        return load_plan("flood")
-    read = listing(f"{layer.title} ({layer.role or 'no role'})" for layer in event.layers)
-    raise InputError(
-        f"No layer shows a flood. What was read: {read}. State which does with --layer ROLE=PATH, where ROLE is "
-        f"{listing(_FLOOD_ROLES, joiner='or')}."
-    )

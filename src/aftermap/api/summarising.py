@@ -24,6 +24,7 @@ _DRAWN = {
     "buildings": ("buildings.rows",),
     "facilities": ("facilities.rows",),
     "access": ("people_access.rows", "places_access.rows"),
+    "damage": ("damage.rows",),
     "closed_roads": ("closures.closed_roads",),
     "unverified_bridges": ("closures.unverified_bridges",),
 }
@@ -54,10 +55,16 @@ def summarise(run: Run, warnings: list[str]) -> Summary:
     omitted = {
         name: reason for name, reason in run.omitted.items() if "_by_" not in name and not name.endswith("_list")
     }
+    # A second hazard lacks the same layers as the first.
+    omitted = {
+        name: why
+        for name, why in omitted.items()
+        if not any(name.endswith(f"_{x}") and why == y for x, y in omitted.items())
+    }
     unknown = [name for name in omitted if name in run.answer and name.endswith("_exposed")]
     return Summary(
         event=evidence.event,
-        hazard=footprint.hazard if isinstance(footprint, Footprint) else evidence.plan.name,
+        hazard=footprint.hazard if isinstance(footprint, Footprint) else evidence.plan.name.replace("_", " "),
         synthetic=evidence.synthetic,
         figures=figures,
         zones=_zone_rows(run),
@@ -95,12 +102,15 @@ def scene_of(run: Run, event: Event) -> Scene:
     for name, places in _DRAWN.items():
         found = (_field(run, *place.split(".")) for place in places)
         drawn[name] = next((each for each in found if isinstance(each, Features)), None)
+    frames = [each.frame for each in drawn.values() if each is not None]
+    changes = {name: _field(run, "change", name) for name in ("new", "persistent", "receded")}
+    drawn["change"] = {name: ground for name, ground in changes.items() if isinstance(ground, Footprint)}
     for role, (name, kind) in _BACKDROPS.items():
         try:
             layer = event.find(role)
         except InputError:  # No figure depends on a backdrop, so an unclear one is simply not drawn.
             continue
-        if isinstance(layer, kind) and layer.frame.matches(drawn["footprint"].frame):
+        if isinstance(layer, kind) and all(layer.frame.matches(frame) for frame in frames):
             drawn.setdefault(name, layer)
     return Scene(**drawn)
 

@@ -13,6 +13,7 @@ from aftermap.api.loading import hashes_of, read_discovered
 from aftermap.api.saving import ANSWER_FILE, EVIDENCE_FILE, SUMMARY_FILE, hash_output
 from aftermap.api.summarising import summarise
 from aftermap.core.errors import AftermapError, InputError
+from aftermap.layers.event import Event
 from aftermap.layers.loading import Discovery
 from aftermap.layers.source import Source
 from aftermap.plans.cache import Cache
@@ -71,8 +72,9 @@ def _compare(evidence: Evidence, folder: Path, cache: Cache) -> Iterator[str]:
         yield from (f"Input '{layer.name}': {path} has been added to it." for path in now)
     rerun = None
     if not missing:
+        others = [_source(fields, located, folder) for fields in evidence.other_sources]
         try:
-            event = read_discovered(Discovery(sources=tuple(sources), name=evidence.event), cache)
+            event = _event_of(evidence, sources, [each for each in others if Path(each.path).exists()], cache)
             rerun = executor_for(event, evidence.settings, cache).run(evidence.plan)
         except AftermapError as error:
             yield f"The run cannot be repeated: {error}"
@@ -80,6 +82,16 @@ def _compare(evidence: Evidence, folder: Path, cache: Cache) -> Iterator[str]:
         yield from _step_differences(evidence, rerun.evidence)
     for name, digest in evidence.outputs.items():
         yield from _output_differences(folder / Path(name).name, digest, rerun)
+
+
+def _event_of(evidence: Evidence, used: list[Source], others: list[Source], cache: Cache) -> Event:
+    """From the sources that were used alone, unless their layers owe a name or date to the rest."""
+    event = read_discovered(Discovery(sources=tuple(used), name=evidence.event), cache)
+    single = {(record.name, record.date) for record in evidence.inputs if len(record.sources) == 1}
+    if not others or single <= {(layer.name, layer.date) for layer in event.layers}:
+        return event
+    everything = sorted([*used, *others], key=lambda source: source.path)
+    return read_discovered(Discovery(sources=tuple(everything), name=evidence.event), cache)
 
 
 def _locator(evidence: Evidence, folder: Path) -> Callable[[str], str]:

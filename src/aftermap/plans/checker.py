@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from aftermap.core.errors import NotApplicableError, PlanError
-from aftermap.core.text import listing
 from aftermap.layers.cards import Card
 from aftermap.layers.event import Event
 from aftermap.plans.binding import Mistakes, bind
@@ -80,12 +79,13 @@ def _foresee(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, 
 
 
 def _answer_problems(plan: Plan, scope: Scope) -> list[str]:
-    problems, absences = [], []
+    problems, absences, found = [], [], False
     for name, text in plan.answer.items():
         try:
             if not is_reference(text) or not text.startswith("$"):
                 raise Mistake(f"must refer to a step, as $id or $id.field, not {text!r}: only steps make figures.")
             handle = scope.follow(text)
+            found = found or handle is not None
             if handle and handle.card.kind not in _ANSWER_KINDS:
                 raise Mistake(f"{handle.reference} is a {handle.card.kind}. Add a step that measures it.")
         except Mistake as mistake:
@@ -95,7 +95,7 @@ def _answer_problems(plan: Plan, scope: Scope) -> list[str]:
         except NotApplicableError as absent:
             problems.append(f"Answer '{name}': {absent} End the reference with ? if it may be absent.")
         except Unchecked:
-            pass
-    if absences and len(absences) == len(plan.answer):
-        problems.append(f"Nothing can be answered. {listing(dict.fromkeys(absences))}")
+            found = True
+    if plan.answer and not (found or problems):
+        problems.append(" ".join(["Nothing can be answered.", *list(dict.fromkeys(absences))[:3]]))
     return problems

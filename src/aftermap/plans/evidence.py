@@ -69,6 +69,8 @@ class Evidence(BaseModel):
     # The named defaults and plan parameters that the user overrode.
     settings: dict[str, Any] = {}
     inputs: list[InputRecord]
+    # The event's other sources. No figure rests on them, but a layer's name or date may.
+    other_sources: list[dict[str, Any]] = []
     steps: list[StepRecord]
     answer: dict[str, Figure] = {}
     # The folder it was saved to, by which inputs are found again after both have moved.

@@ -19,6 +19,7 @@ from aftermap.plans.cache import Cache
 from aftermap.plans.checker import check, new_scope, skip_if_needless
 from aftermap.plans.each import gather_table, items_of
 from aftermap.plans.evidence import Evidence, Figure, InputRecord, StepRecord
+from aftermap.plans.inputs import other_sources
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.scope import ITEM, Handle, Scope, SkippedError
 from aftermap.plans.settings import parse_settings
@@ -67,6 +68,12 @@ class Executor:
     # Told of each step as it starts.
     on_step: Callable[[Step], None] | None = None
 
+    def check(self, plan: Plan) -> None:
+        """Raises PlanError if the plan cannot run. Settings that only another plan declares are passed over."""
+        known = {*plan.parameters, *self.toolset.settings}
+        own = {name: value for name, value in self.settings.items() if name in known}
+        check(plan, self.event, self.toolset, parse_settings(own, self.toolset, plan.parameters))
+
     def run(self, plan: Plan) -> Run:
         """Raises PlanError before anything runs, or InputError if a step finds that its layers cannot be used."""
         settings = parse_settings(self.settings, self.toolset, plan.parameters)
@@ -75,6 +82,7 @@ class Executor:
         records = [self.run_step(step, scope, settings) for step in plan.steps]
         handles, omitted = _answer_handles(plan, scope)
         used = {digest for record in records for digest in record.inputs.values()}
+        inputs = list({record.hash: record for _, record in scope.layers.values() if record.hash in used}.values())
         evidence = Evidence(
             aftermap=__version__,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -83,7 +91,8 @@ class Executor:
             synthetic=self.event.synthetic,
             plan=plan,
             settings=settings,
-            inputs=list({record.hash: record for _, record in scope.layers.values() if record.hash in used}.values()),
+            inputs=inputs,
+            other_sources=other_sources(self.event, inputs),
             steps=records,
             answer={name: _figure(handle) for name, handle in handles.items() if name not in omitted},
         )

@@ -4,12 +4,14 @@ import dataclasses
 import hashlib
 import io
 from pathlib import Path
+from typing import Any
 
 from aftermap.core.files import hash_file, hash_json
 from aftermap.layers.event import Event
 from aftermap.layers.layer import Layer
 from aftermap.layers.loading import source_files
 from aftermap.layers.raster import Raster
+from aftermap.layers.source import Source
 from aftermap.plans import codec
 from aftermap.plans.evidence import InputFile, InputRecord
 
@@ -18,10 +20,7 @@ def record_input(layer: Layer, event: Event) -> InputRecord:
     files: dict[str, str] = {}
     for source in layer.sources:
         files |= event.hashes.get(source.path) or {str(path): hash_file(path) for path in source_files(source)}
-    sources = [
-        {key: value for key, value in dataclasses.asdict(each).items() if value not in (None, {})}
-        for each in layer.sources
-    ]
+    sources = [_fields(source) for source in layer.sources]
     content = sorted(files.items()) if layer.sources else _hash_of_content(layer)
     return InputRecord(
         name=layer.name,
@@ -34,6 +33,19 @@ def record_input(layer: Layer, event: Event) -> InputRecord:
         assumptions=list(layer.assumptions),
         warnings=list(layer.warnings),
     )
+
+
+def other_sources(event: Event, used: list[InputRecord]) -> list[dict[str, Any]]:
+    sources = [source for record in used for source in record.sources]
+    count = len(sources)
+    for fields in (_fields(source) for layer in event.layers for source in layer.sources):
+        if fields not in sources:
+            sources.append(fields)
+    return sources[count:]
+
+
+def _fields(source: Source) -> dict[str, Any]:
+    return {key: value for key, value in dataclasses.asdict(source).items() if value not in (None, {})}
 
 
 def _hash_of_content(layer: Layer) -> list[str]:

@@ -67,5 +67,5 @@ def _target(text: str) -> LayerTarget | StepTarget:
     if text.startswith("$"):
         name, *path = text[1:].split(".")
         return StepTarget(name, tuple(path))
-    dated = re.fullmatch(r"(.+)@(before|after|all|\$item|\d{4}[\dT:Z-]*)", text[1:])
+    dated = re.fullmatch(r"(.+)@(before|after|all|--\d\d|\$item|\d{4}[\dT:Z-]*)", text[1:])
     return LayerTarget(*dated.groups()) if dated else LayerTarget(text[1:])

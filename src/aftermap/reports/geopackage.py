@@ -30,6 +30,7 @@ def write_geopackage(path: Path, scene: Scene) -> None:
 
     layers = dict(_ground_layers(scene.footprint)) if scene.footprint is not None else {}
     layers |= scene.results()
+    layers |= {name: next(_ground_layers(footprint))[1] for name, footprint in scene.change.items()}
     # A GeoPackage without any layer does not open.
     layers = layers or {"affected": Features(rows=pd.DataFrame({"geometry": np.empty(0, dtype=object)}))}
     # Built elsewhere, because pyogrio takes a "!" in a path for an archive, and SQLite is slow on network drives.
@@ -50,7 +51,7 @@ def _ground_layers(footprint: Footprint) -> Iterator[tuple[str, Features]]:
         return Features(rows=pd.DataFrame({**columns, "geometry": polygons}), frame=footprint.frame)
 
     classes, polygons = affected_ground(footprint)
-    yield footprint.hazard, layer(polygons, band=pd.Categorical.from_codes(classes, footprint.legend))
+    yield footprint.hazard.replace(" ", "_"), layer(polygons, band=pd.Categorical.from_codes(classes, footprint.legend))
     yield "not_observed", layer(unobserved_ground(footprint))
     if len(footprint.permanent):
         yield "permanent", layer(footprint.clip(footprint.permanent)[1])

@@ -9,14 +9,16 @@ from typing import Any
 from aftermap.core.files import write_text
 from aftermap.plans.evidence import Evidence
 from aftermap.reports.display import dated, label, sentence_case
+from aftermap.reports.maps.change_theme import change_map
+from aftermap.reports.maps.damage_theme import damage_map
 from aftermap.reports.maps.themes import access_map, exposure_map
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
 from aftermap.reports.tables import key_figures, other_sheets, zone_sheets
 
 _LONGEST_ARGUMENT = 160
-# For all maps together. Embedding adds a third, and the page is to stay under 2 MB.
-_PICTURE_BYTES = 1_350_000
+# For each map. Embedding adds a third, and a page with two maps is to stay under 2 MB.
+_PICTURE_BYTES = 675_000
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,12 @@ def write_report(path: Path, summary: Summary, evidence: Evidence, scene: Scene)
 def _pictures(summary: Summary, scene: Scene) -> tuple[list[_Embedded], list[str]]:
     from aftermap.reports.maps.render import render
 
-    maps = [description for theme in (exposure_map, access_map) if (description := theme(scene, summary))]
-    pictures, warnings, room = list[_Embedded](), list[str](), _PICTURE_BYTES
+    maps = [
+        description
+        for theme in (exposure_map, change_map, damage_map, access_map)
+        if (description := theme(scene, summary))
+    ]
+    pictures, warnings, room = list[_Embedded](), list[str](), _PICTURE_BYTES * max(len(maps), 2)
     for description in maps:
         # A map may take more than its share, as later ones are usually plainer.
         picture, most = render(description, dpi=180), min(room, int(1.2 * room / (len(maps) - len(pictures))))

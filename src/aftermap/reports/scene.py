@@ -1,13 +1,24 @@
 """What there is to draw and export: a hazard's footprint, the layers around it, and results."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.spatial.footprint import Footprint
 
 # The fields that hold computed features, in the order they are exported.
-RESULTS = ("patches", "roads", "closed_roads", "unverified_bridges", "route", "buildings", "facilities", "access")
+RESULTS = (
+    "patches",
+    "roads",
+    "closed_roads",
+    "unverified_bridges",
+    "route",
+    "buildings",
+    "facilities",
+    "access",
+    "damage",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,6 +47,10 @@ class Scene:
     unverified_bridges: Features | None = None
     route: Features | None = None
     patches: Features | None = None
+    # Buildings with their grade.
+    damage: Features | None = None
+    # The new, persistent and receded ground between two dates.
+    change: Mapping[str, Footprint] = field(default_factory=dict)
 
     def results(self) -> dict[str, Features]:
         return {name: layer for name in RESULTS if (layer := getattr(self, name)) is not None}

@@ -1,5 +1,7 @@
 """Hillshade or imagery under a panel, read no finer than the page can show."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.image import BboxImage
 from scipy import ndimage
@@ -73,10 +75,12 @@ def _interpolation(size: int) -> Floats:
     return np.maximum(1 - np.abs((np.arange(size)[:, None] + 0.5) / size * (_MESH - 1) - np.arange(_MESH)), 0)
 
 
-def _read(raster: Raster, bands: tuple[Band, ...], window: object, shape: tuple[int, ...]) -> Floats:
+def _read(raster: Raster, bands: tuple[Band, ...], window: Any, shape: tuple[int, ...]) -> Floats:
     from rasterio.enums import Resampling
     from rasterio.errors import RasterioError
 
+    if raster.cells is not None or raster.screen or any(band.path or band.variable or band.limits for band in bands):
+        return np.array([_picked(raster, raster.bands.index(band), window, shape) for band in bands])
     # Averaging would mix in the values that only the layer knows to mean no data.
     resampling = Resampling.nearest if any(band.nodata for band in bands) else Resampling.average
     try:
@@ -92,6 +96,14 @@ def _read(raster: Raster, bands: tuple[Band, ...], window: object, shape: tuple[
         plane[np.isinf(plane) | np.isin(plane, np.array(band.nodata, dtype=np.float32))] = np.nan
         plane[:] = plane * band.scale + band.offset
     return values
+
+
+def _picked(raster: Raster, band: int, window: Any, shape: tuple[int, ...]) -> Floats:
+    """The nearest cells, for a layer that is more than one file's bands."""
+    spans = window.toranges() if hasattr(window, "toranges") else window
+    rows, cols = (low + (np.arange(n) + 0.5) * (high - low) / n for (low, high), n in zip(spans, shape, strict=True))
+    x, y = raster.grid.to_frame(*(each.ravel() for each in np.meshgrid(cols, rows)))
+    return raster.sample(x, y, band).reshape(shape)
 
 
 def _stretched(values: Floats) -> Floats:

@@ -21,6 +21,8 @@ _PLACES = "Places"
 
 def exposure_map(scene: Scene, summary: Summary) -> Map | None:
     """The hazard and what lies in it. None if the scene holds nothing to draw."""
+    if scene.footprint is None and scene.damage is not None:
+        return None
     places = symbols.with_state(scene.places, scene.footprint) if scene.buildings is None else None
     layers = (
         *symbols.backdrop(scene),
@@ -33,14 +35,14 @@ def exposure_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.names(scene),
     )
     figures = ("affected_area_km2", "people_exposed", "buildings_exposed", "road_km_exposed")
-    sheet = _sheet(scene, summary, f"{summary.hazard} extent and exposure", figures, layers)
+    sheet = sheet_of(scene, summary, f"{summary.hazard} extent and exposure", figures, layers)
     groups = (GROUND, BUILDINGS, _PLACES, ROADS, SITES, LIMITS)
     return sheet and replace(sheet, groups=groups, detail=_worst_hit(scene, places))
 
 
 def access_map(scene: Scene, summary: Summary) -> Map | None:
     """Who can still be reached, and what stands in the way. None without any result on access."""
-    if scene.access is None and scene.closed_roads is None and scene.route is None:
+    if scene.access is None and not scene.closed_roads and not scene.unverified_bridges and scene.route is None:
         return None
     group, detail = "", None
     origins: list[MapLayer] = []
@@ -64,11 +66,11 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.names(scene),
     )
     figures = ("people_cut_off", "places_cut_off", "road_km_closed", "bridges_unverified")
-    sheet = _sheet(scene, summary, "access by road", figures, layers)
+    sheet = sheet_of(scene, summary, "access by road", figures, layers)
     return sheet and replace(sheet, groups=(group, ROADS, GROUND, SITES, LIMITS), detail=detail)
 
 
-def _sheet(
+def sheet_of(
     scene: Scene, summary: Summary, subject: str, figures: tuple[str, ...], layers: tuple[MapLayer, ...]
 ) -> Map | None:
     focus, frame = _focus(scene)

@@ -1,0 +1,99 @@
+"""The plan that `assess` runs: the workflow of each hazard that the layers show, then damage and change."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from aftermap.core.errors import InputError, PlanError
+from aftermap.core.text import listing, suggest
+from aftermap.layers.event import Event
+from aftermap.layers.table import Features
+from aftermap.plans.combining import combine, optional, prefixed
+from aftermap.plans.plan import Plan
+from aftermap.workflows.loader import load_plan
+
+# Each workflow with the roles that call for it. The first that applies leads the assessment.
+HAZARD_ROLES = {
+    "flood": ("flood", "flood_depth"),
+    "earthquake": ("shaking",),
+    "hazard": ("landslide", "lava", "tsunami", "hazard"),
+    "wildfire": ("burn",),
+    "forest_loss": ("forest_loss",),
+    "drought": ("drought", "vegetation"),
+    "air_pollution": ("no2",),
+    "urban_growth": ("built_up",),
+}
+# With nothing but imagery, what it is taken to show. Tree cover beside it points to forest loss instead.
+_IMAGERY = {"sar": "flood", "optical": "wildfire"}
+_CHOOSE = "--set hazard=NAME"
+
+
+@dataclass(frozen=True)
+class Assessing:
+    plan: Plan
+    warnings: tuple[str, ...] = ()
+
+
+def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: str | None = None) -> Assessing:
+    """`check` raises PlanError for a workflow that these layers cannot feed. `hazard` states the one to assess."""
+    if hazard is not None and hazard not in HAZARD_ROLES:
+        workflows = [name for name, roles in HAZARD_ROLES.items() if hazard in roles]
+        if not workflows:
+            raise InputError(f"--set hazard={hazard}: there is no such hazard. {suggest(hazard, HAZARD_ROLES)}")
+        hazard = workflows[0]
+    names, warnings = ([hazard], []) if hazard else _hazards_shown(event)
+    plans, refusals = [], []
+    for name in names:
+        try:
+            check(plan := load_plan(name))
+            plans.append(plan)
+        except PlanError as error:
+            refusals.append(f"The layers cannot show {_spoken(name)}. {' '.join(error.problems)}")
+    if len(plans) > 1:
+        others = listing(f"{plan.name}_" for plan in plans[1:])
+        warnings.append(
+            f"The layers show several hazards. Figures are for {_spoken(plans[0].name)}, except those whose names "
+            f"begin with {others}. Choose one with {_CHOOSE}."
+        )
+        plans[1:] = [optional(prefixed(plan, f"{plan.name}_")) for plan in plans[1:]]
+    if plans and plans[0].name == "flood" and any(len(event.dates(role)) > 1 for role in HAZARD_ROLES["flood"]):
+        plans.append(optional(load_plan("change")))
+    if _shows_damage(event) and not (hazard and refusals):
+        plans.append(optional(load_plan("damage")) if plans else load_plan("damage"))
+    if not plans:
+        raise InputError(" ".join(refusals) or _no_hazard(event))
+    return Assessing(combine(plans), (*warnings, *refusals))
+
+
+def _hazards_shown(event: Event) -> tuple[list[str], list[str]]:
+    names = [name for name, roles in HAZARD_ROLES.items() if any(map(event.has, roles))]
+    if names or not (roles := [role for role in _IMAGERY if event.has(role)]):
+        return names, []
+    if event.has("tree_cover"):
+        return ["forest_loss"], []
+    if roles[0] == "sar":
+        return ["flood"], []
+    if _shows_damage(event):
+        return [], []
+    note = (
+        "No layer says what happened, so the images are read for a wildfire. Clearing, harvest and flooding look "
+        f"like one too. Choose another hazard with {_CHOOSE}."
+    )
+    return [_IMAGERY[roles[0]]], [note]
+
+
+def _shows_damage(event: Event) -> bool:
+    graded = (x for x in event.layers if x.role == "buildings" and isinstance(x, Features) and "grade" in x.rows)
+    return event.has("damage") or any(layer.rows["grade"].notna().any() for layer in graded)
+
+
+def _spoken(workflow: str) -> str:
+    return "the mapped hazard" if workflow == "hazard" else workflow.replace("_", " ")
+
+
+def _no_hazard(event: Event) -> str:
+    read = listing(f"{layer.title} ({layer.role or 'no role'})" for layer in event.layers)
+    roles = [role for roles in HAZARD_ROLES.values() for role in roles]
+    return (
+        f"No layer shows a flood, another hazard or damage. What was read: {read}. State which does with "
+        f"--layer ROLE=PATH, where ROLE is {listing([*roles, 'sar', 'damage'], limit=20, joiner='or')}."
+    )
