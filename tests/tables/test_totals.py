@@ -23,6 +23,8 @@ def result_of(village, *steps):
         ("$facilities.rows", {"where": {"name": {"contains": "SCHOOL"}}, "how": "count"}, 2),
         ("$facilities.rows", {"where": {**WET, "kind": "hospital"}, "how": "any"}, False),
         ("$people.by_zone", {"column": "exposed", "how": "max"}, 30),
+        ("$people.by_zone", {"how": "mean"}, 15),
+        ("$people.by_zone", {"how": "count"}, 2),
     ],
 )
 def test_totals(village, table, arguments, expected):
@@ -63,3 +65,44 @@ def test_a_column_is_calculated_with_its_unit(village):
     share["args"]["values"] = {"all": "$people.total"}
     result = result_of(village, share, step("n", "total", table="$c", column="s")).figures["result"]
     assert (result.value, result.unit) == (about(30), "%")
+
+
+def test_median_and_sample_deviation(village):
+    # West has 30 exposed people, and East none.
+    steps = [step(how, "total", table="$people.by_zone", how=how) for how in ("median", "std")]
+    one = step("one", "total", table="$people.by_zone", how="std", where={"zone": "West"})
+    result = aftermap.run(plan(FLOOD, PEOPLE, *steps, one, median="$median", std="$std", one="$one"), village)
+    assert {name: f.value for name, f in result.figures.items()} == {"median": about(15), "std": about(450**0.5)}
+    assert "two values" in result.to_dict()["omitted"]["one"]
+
+
+def dates_where(village, dates, test):
+    each = step("each", "calculate", expression="1", values={}) | {"for_each": dates}
+    listed = step("n", "total", table="$each", how="list", column="item", where={"item": test})
+    return aftermap.run(plan(each, listed), village).figures["result"].value
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [({"<": 2019}, [0]), ({"<=": "2019"}, [0, 1, 2]), ({">": "2019-06"}, [2, 3]), ({">=": "2019-06-02"}, [2, 3])],
+)
+def test_dates_are_ordered_at_the_precision_of_the_limit(village, test, expected):
+    dates = ["2018-12-31", "2019-06-01", "2019-09-01", "2020"]
+    assert dates_where(village, dates, test) == [dates[n] for n in expected]
+
+
+@pytest.mark.parametrize("cell", ["before", "2019"])
+def test_what_cannot_be_placed_in_time_is_refused(village, cell):
+    with pytest.raises(aftermap.InputError, match="cannot be placed before or after 2019-06"):
+        dates_where(village, [cell], {"<": "2019-06"})
+
+
+def test_parameters_are_constants_with_units(village):
+    area = step("area", "hazard_area", hazard="$flood")
+    large = step("large", "calculate", expression="a > b", values={"a": "$area.exposed"}, constants={"b": "$limit"})
+    document = plan(FLOOD, area, large) | {"parameters": {"limit": "1.5 ha"}}
+    assert aftermap.run(document, village).figures["result"].value is True
+    assert aftermap.run(document, village, settings={"limit": "2.5 ha"}).figures["result"].value is False
+    for limit, reason in {"2 m": "different things", "wide": "must be a number"}.items():
+        with pytest.raises(aftermap.PlanError, match=reason):
+            aftermap.run(document, village, settings={"limit": limit})

@@ -1,6 +1,7 @@
 """Conditions on the rows of a table."""
 
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ from aftermap.layers.table import Table
 from aftermap.plans.references import NOT_YET_KNOWN
 
 _ORDERINGS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_DATE = re.compile(r"[12]\d{3}(-\d\d){0,2}")
 _Scalar = bool | int | float | str
 
 
@@ -59,7 +61,9 @@ def check_conditions(where: Sequence[Condition], columns: Mapping[str, Column]) 
         name, column = condition.column, find_column(condition.column, columns)
         if condition.op not in ("=", "!=") and (condition.value is None or isinstance(condition.value, list)):
             raise InputError(f"'{condition.op}' on '{name}' takes one value.")
-        if condition.op in _ORDERINGS and not (column.type == "number" or column.ordered):
+        if condition.op in _ORDERINGS and not (
+            column.type == "number" or column.ordered or _by_date(condition, column)
+        ):
             raise InputError(f"'{name}' has no order, so '{condition.op}' does not apply. Use = or !=.")
         if condition.op == "contains" and column.type != "text":
             raise InputError(f"'{name}' is not text, so 'contains' does not apply.")
@@ -84,6 +88,8 @@ def _meets(rows: pd.DataFrame, condition: Condition, column: Column) -> Bools:
     if condition.op == "contains":
         wanted = fold(str(condition.value))
         return np.array([not pd.isna(cell) and wanted in fold(str(cell)) for cell in cells], dtype=bool)
+    if _by_date(condition, column):
+        return _in_period(cells, condition)
     given = [value for value in condition.values if value is not None]
     values = [_comparable(value, condition.column, column) for value in given]
     if condition.op != "!=" and None in values:
@@ -97,6 +103,21 @@ def _meets(rows: pd.DataFrame, condition: Condition, column: Column) -> Bools:
         cells = cells.map(lambda cell: fold(str(cell)), na_action="ignore")
     equal = cells.isin([value for value in values if value is not None]) | (cells.isna() & (None in condition.values))
     return equal.to_numpy(dtype=bool) == (condition.op == "=")
+
+
+def _by_date(condition: Condition, column: Column) -> bool:
+    plain_text = column.type == "text" and not column.ordered and column.levels is None
+    return plain_text and condition.op in _ORDERINGS and _DATE.fullmatch(str(condition.value)) is not None
+
+
+def _in_period(cells: pd.Series, condition: Condition) -> Bools:
+    """Cells are cut to the precision of the limit, so that 2019-06-01 is `<= 2019`."""
+    limit = str(condition.value)
+    dates = [None if pd.isna(cell) else str(cell)[: len(limit)] for cell in cells]
+    for date in dates:
+        if date is not None and (not _DATE.fullmatch(date) or (date != limit and limit.startswith(date))):
+            raise InputError(f"'{condition.column}' holds '{date}', which cannot be placed before or after {limit}.")
+    return np.array([date is not None and _ORDERINGS[condition.op](date, limit) for date in dates], dtype=bool)
 
 
 def _comparable(value: _Scalar, name: str, column: Column) -> Any:

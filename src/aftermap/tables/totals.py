@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,13 +14,15 @@ from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.text import counted, listing
 from aftermap.core.units import conversion
 from aftermap.layers.cards import Card
-from aftermap.layers.table import Table
+from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity
 from aftermap.spatial.footprint import STATES
+from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 from aftermap.tables.conditions import Condition, find_column, matching
 
-How: TypeAlias = Literal["sum", "count", "share", "mean", "min", "max", "any", "list"]
+How: TypeAlias = Literal["sum", "count", "share", "mean", "median", "std", "min", "max", "any", "list"]
 Rows = TypeVar("Rows", bound=Table)
+_STATISTICS: dict[str, Any] = {"min": np.min, "max": np.max, "median": np.median, "std": partial(np.std, ddof=1)}
 _NOT_OBSERVED = "None of it was observed, so it cannot be told."
 
 
@@ -39,7 +42,7 @@ class Total:
         if how == "list" and column is None and "name" not in card.columns:
             raise InputError(f"say which `column` to list. Choose from: {listing(card.columns, joiner='or')}.")
         column = None if how == "count" else column or ("name" if how == "list" else card.measure)
-        if column is None and how in ("mean", "min", "max"):
+        if column is None and how in ("mean", "median", "std", "min", "max"):
             raise InputError(f"say which `column` to take the {how} of.")
         for name in filter(None, (weight, None if how == "list" else column)):
             if find_column(name, card.columns).type != "number":
@@ -74,7 +77,9 @@ class Total:
             return None, f"No row that meets the conditions has a value of '{self.column}'."
         if self.how == "mean":
             return float(np.average(amounts[known], weights=weights) * self.factor), None
-        return float((np.min if self.how == "min" else np.max)(amounts[known]) * self.factor), None
+        if self.how == "std" and known.sum() < 2:
+            return None, "A standard deviation needs two values."
+        return float(_STATISTICS[self.how](amounts[known]) * self.factor), None
 
 
 def keep_rows(table: Rows, where: Sequence[Condition]) -> Rows:
@@ -86,6 +91,8 @@ def keep_rows(table: Rows, where: Sequence[Condition]) -> Rows:
 
 
 def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Quantity:
+    if total.how not in ("sum", "share", "any", "list") and not any(each.column == "zone" for each in where):
+        table = _zones_alone(table)
     selection = _Selection.of(table, where)
     if selection.blind(np.arange(len(table))):
         return Quantity(value=None, unit=total.unit, reason=_NOT_OBSERVED)
@@ -99,6 +106,13 @@ def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Qua
         reason=reason,
         warnings=warnings,
     )
+
+
+def _zones_alone(table: Table) -> Table:
+    """A table by zone ends with what lies in no zone. That belongs in a sum, but not in a count or mean of zones."""
+    if isinstance(table, Features) or not {"zone", "name", "code"} <= set(table.rows):
+        return table
+    return replace(table, rows=table.rows[~table.rows["zone"].isin([OUTSIDE, UNLOCATED])].reset_index(drop=True))
 
 
 def totals_by(table: Table, by: Sequence[str], total: Total, where: Sequence[Condition] = ()) -> Table:

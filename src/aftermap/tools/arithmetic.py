@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from aftermap.core.errors import InputError
-from aftermap.core.units import Unit
+from aftermap.core.units import Unit, split_amount
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.table import Table
 from aftermap.layers.values import Quantity
@@ -26,6 +26,21 @@ _Expression: TypeAlias = Annotated[
     ),
 ]
 _Figures: TypeAlias = Annotated[dict[str, Quantity], Takes("The figures that the expression names.")]
+_Constants: TypeAlias = Annotated[
+    dict[str, Annotated[float, Field(allow_inf_nan=False)] | str],
+    Field(description="Numbers, or amounts such as '0.5 ha', that the expression names: a plan's parameters."),
+]
+
+
+def _named(figures: Mapping[str, Amount], constants: Mapping[str, float | str]) -> dict[str, Amount]:
+    named = dict(figures)
+    for name, given in constants.items():
+        if (amount := split_amount(given) if isinstance(given, str) else (given, None)) is None:
+            raise Mistake(f"the constant '{name}' must be a number or an amount. A figure belongs in `values`.")
+        if name in named:
+            raise Mistake(f"'{name}' is already a figure or a column. Give the constant another name.")
+        named[name] = Amount(np.float64(amount[0]), Unit.parse(amount[1]))
+    return named
 
 
 def _unknown(units: Mapping[str, str | None]) -> dict[str, Amount]:
@@ -39,26 +54,32 @@ def _amounts(values: Mapping[str, Quantity]) -> dict[str, Amount]:
     return {name: Amount(np.float64(figure.value), Unit.parse(figure.unit)) for name, figure in values.items()}
 
 
-def _foresee_calculation(expression: str, values: Mapping[str, Card], unit: str | None) -> Card:
-    result = evaluate(expression, _unknown({name: card.unit for name, card in values.items()}), unit)
+def _foresee_calculation(expression: str, values: Mapping[str, Card], unit: str | None, constants: _Constants) -> Card:
+    result = evaluate(expression, _named(_unknown({name: card.unit for name, card in values.items()}), constants), unit)
     return Card(kind="figure", unit=str(result.unit) or None)
 
 
 @tool(foresee=_foresee_calculation)
-def calculate(expression: _Expression, values: _Figures, unit: ResultUnit = None) -> Quantity:
+def calculate(
+    expression: _Expression, values: _Figures, unit: ResultUnit = None, constants: _Constants = {}
+) -> Quantity:
     """Arithmetic or a comparison on earlier figures. Units are carried and converted, or refused if they clash."""
-    result = evaluate(expression, _amounts(values), unit)
+    result = evaluate(expression, _named(_amounts(values), constants), unit)
     if not np.isfinite(result.value):
         reason = next((figure.reason for figure in values.values() if figure.reason), "It would divide by zero.")
         return Quantity(value=None, unit=str(result.unit) or None, reason=reason)
     return Quantity(value=(bool if result.truth else float)(result.value), unit=str(result.unit) or None)
 
 
-def _foresee_column(table: Card, name: str, expression: str, values: Mapping[str, Card], unit: str | None) -> Card:
+def _foresee_column(
+    table: Card, name: str, expression: str, values: Mapping[str, Card], unit: str | None, constants: _Constants
+) -> Card:
     if name in table.columns or name == "geometry":
         raise Mistake(f"the table already has a column '{name}'. Choose another `name`.")
     units = {key: column.unit for key, column in table.columns.items() if column.type != "text"}
-    result = evaluate(expression, _unknown(units | {key: card.unit for key, card in values.items()}), unit)
+    result = evaluate(
+        expression, _named(_unknown(units | {key: card.unit for key, card in values.items()}), constants), unit
+    )
     column = Column("boolean") if result.truth else Column("number", str(result.unit) or None)
     return replace(table, columns={**table.columns, name: column})
 
@@ -70,6 +91,7 @@ def add_column(
     expression: _Expression,
     values: _Figures = {},
     unit: ResultUnit = None,
+    constants: _Constants = {},
 ) -> Table:
     """The table with one more column, calculated from its other columns and from earlier figures."""
     columns = {
@@ -77,7 +99,7 @@ def add_column(
         for key, column in table.columns().items()
         if column.type != "text"
     }
-    result = evaluate(expression, columns | _amounts(values), unit)
+    result = evaluate(expression, _named(columns | _amounts(values), constants), unit)
     cells = pd.Series(np.broadcast_to(np.where(np.isfinite(result.value), result.value, np.nan), len(table)))
     units = {**table.units, name: str(result.unit)} if str(result.unit) else table.units
     rows = table.rows.assign(**{name: cells.astype("boolean") if result.truth else cells})

@@ -51,8 +51,8 @@ def total(
     weight: _Weight = None,
     unit: ResultUnit = None,
 ) -> Quantity:
-    """One figure from the rows that meet the conditions: a sum, count, share, mean, least or greatest value, whether
-    there is any, or a list of names."""
+    """One figure from the rows that meet the conditions: a sum, count, share, mean, median, sample standard
+    deviation, least or greatest value, whether there is any, or a list of names."""
     return total_of(table, Total.of(table.card(), how, column, weight, unit), where)
 
 
