@@ -43,7 +43,9 @@ class Notes:
 
     def recognised(self, role: str | None, evidence: str | None, name: str) -> None:
         """Record a role that was not stated. `evidence` is None where a published convention leaves no doubt."""
-        if role is None:
+        if role is None and self.source.name:
+            self.warn(f"has no role, so it is used only by a plan that asks for @{self.source.name}.")
+        elif role is None:
             self.warn(f"its role is unclear, so it is not used. State one with --layer ROLE={self.title}.")
         elif evidence and key(name) != key(role):
             self.assume(f"taken as the {role} layer, from {evidence}.")
