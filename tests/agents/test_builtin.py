@@ -130,7 +130,7 @@ REFUSALS = {
     "How many people are flooded and how many are dry?": "second question",
     "How many people are flooded in Würm and cut off in Bad Würm?": "two questions",
     "What is the total population and the flooded population?": "two questions",
-    "How many people live within 500 m of the flood?": "within 500 m",
+    "How many people live within 500 m?": "within 500 m",
     "How many people have been flooded for more than 2 hours?": "travel time",
     "How many people are under 1 m of water?": "at least",
     "How many people are in less than 5 cm of water?": "min_depth_m",

@@ -2,6 +2,10 @@ import json
 
 import pytest
 
+import aftermap
+from aftermap.agents.builtin.agent import answer
+from aftermap.api.context import executor_for
+
 
 def _figures(folder, asker):
     ask = asker(folder)
@@ -37,3 +41,52 @@ def test_quelimane(data, asker):
         "How many shelters are in water deeper than half a metre?": half["shelters"],
     }
     assert {question: value(question) for question in expected} == pytest.approx(expected, rel=5e-3)
+
+
+def test_ahr_damage_and_needs(data, asker):
+    value, reference = _figures(data / "ahr-flood-2021", asker)
+    zones = reference["by_municipality"]
+    worst = max(zones, key=lambda zone: zones[zone]["buildings_destroyed"])
+    assert value("Which municipality has the most destroyed buildings?") == worst
+    expected = {
+        "How many bridges were destroyed?": reference["bridges_by_grade"]["Destroyed"],
+        "How many buildings were destroyed in the flood?": reference["buildings_by_grade"]["Destroyed"],
+        "How many destroyed buildings are in the flooded area?": reference["buildings_in_flood_by_grade"]["Destroyed"],
+        "How much water do the exposed people need for a week?": reference["people_exposed"] * 15 * 7,
+    }
+    assert {question: value(question) for question in expected} == pytest.approx(expected, rel=5e-3)
+    for question in ("How many buildings are intact?", "How many flooded buildings are within 1 km of Heppingen?"):
+        assert value(question) is None
+
+
+def test_the_ahr_update_is_compared_on_common_ground(data):
+    update = data / "ahr-flood-2021-update"
+    common = json.loads((update / "reference.json").read_text(encoding="utf-8"))["common"]
+    executor = executor_for(aftermap.load(data / "ahr-flood-2021", update), {})
+    reply = answer("How did the flooded area change?", executor).as_json()
+    ends = reply["answer"]["first"], reply["answer"]["last"]
+    assert ends == pytest.approx((common["first_km2"], common["update_km2"]), rel=1e-3)
+    assert all(figure in reply["text"] for figure in ("4.81", "6.40"))
+
+
+def test_neiba(data, asker):
+    value, reference = _figures(data / "neiba-forest", asker)
+    years, park = reference["whole_clip"]["loss_ha_by_year"], reference["park"]
+    assert value("In which year was the most forest lost?") == max(years, key=years.get)
+    assert value("What is the mean elevation of the park?") == pytest.approx(park["mean_elevation_m"], rel=1e-3)
+    assert value("How many people lived in the park in 2015?") == pytest.approx(park["people"]["2015"], rel=1e-3)
+
+
+def test_loma_prieta(data, asker):
+    value, reference = _figures(data / "shakemap-loma-prieta", asker)
+    assert value("What area had intensity 7 or more?") == pytest.approx(reference["km2_mmi_ge"]["7"], rel=5e-3)
+    assert value("What was the strongest shaking?") == pytest.approx(reference["max_mmi"], rel=1e-3)
+
+
+def test_series(data, asker):
+    folder = data / "time-series"
+    ndvi = json.loads((folder / "reference.json").read_text(encoding="utf-8"))["ndvi_sinop_mean"]
+    assert asker(folder / "ndvi_sinop")("When was NDVI lowest?")["value"] == min(ndvi, key=ndvi.get)
+    refusal = asker(folder / "no2_romania")("How much land has NO2 above 40 µg/m³?")
+    assert refusal["status"] == "refused"
+    assert "ground level" in refusal["text"]

@@ -36,5 +36,7 @@ def _reason(problem: str) -> str:
     """The checker's words without the step, which the user did not write."""
     if "no column 'name'" in problem:
         return "Its layer holds no names. Ask how many there are instead."
+    if "no column 'capacity'" in problem:
+        return "The shelters layer gives no capacity."
     reason = re.sub(r"^(Step '\w+' \(\w+\): |Nothing can be answered\. )", "", problem)
-    return reason[:1].upper() + reason[1:]
+    return reason if "/" in reason.partition(" ")[0] else reason[:1].upper() + reason[1:]

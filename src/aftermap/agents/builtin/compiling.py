@@ -104,6 +104,8 @@ def _all(query: Query, selection: Selection, draft: Draft) -> None:
         test = f"min(hidden, whole * 0.00001) + {test}"
     value = draft.add("value", "calculate", expression=test, values=values)
     draft.answer |= {"value": value, "amount": "$amount", **possibly}
+    if possibly:
+        draft.answer["hidden"] = values["hidden"]
 
 
 def _exceeds(query: Query, selection: Selection, draft: Draft) -> None:

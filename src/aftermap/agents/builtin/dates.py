@@ -30,8 +30,8 @@ class Period:
     def __str__(self) -> str:
         first, last = (_spoken(end) if end else None for end in (self.first, self.last))
         if self.moment:
-            return f"in {first}"
-        return f"from {first} to {last} inclusive" if first and last else f"from {first} on" if first else f"up to {last}"
+            return f"{'on' if len(self.moment) in (7, 10) and self.moment.count('-') > 1 else 'in'} {first}"
+        return f"from {first} to {last} inclusive" if first and last else f"from {first} on" if first else f"by {last}"
 
 
 _MONTHS = "January February March April May June July August September October November December"

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from aftermap.agents.builtin.dates import Period, dates_in
 from aftermap.agents.builtin.hazards import NO_HAZARD, Hazard, hazards_of, shows
-from aftermap.agents.builtin.query import Refusal
 from aftermap.agents.builtin.names import levels_of
+from aftermap.agents.builtin.query import Refusal
 from aftermap.core.text import listing
 from aftermap.layers.cards import Card
 from aftermap.plans.checker import check
@@ -35,6 +35,8 @@ class Draft:
         # Fields that follow those of the answer.
         self.answer_later: dict[str, str] = {}
         self.hazard = NO_HAZARD
+        # False where the hazard only bounds the ground that is counted.
+        self.about_hazard = True
         # Layers are taken at this date.
         self.period: Period | None = None
         # A reference that takes the place of the zones layer.
@@ -50,7 +52,7 @@ class Draft:
         workflow = load_plan(hazard.workflow)
         self.hazard, self._parameters = hazard, workflow.parameters
         self._steps = {step.id: step for step in workflow.steps}
-        if hazard.workflow == "hazard" and hazard.roles:
+        if hazard.workflow == "hazard" and hazard.key in hazard.roles:
             self.amend("hazard", layer=f"@{hazard.key}")
 
     def borrow(self, hazard: Hazard) -> None:
@@ -155,7 +157,7 @@ class Draft:
         chosen = {}
         for key in filter(self.event.has, used):
             held = self.event.dates(key)
-            essential = key in self.hazard.roles or len(held) > 1
+            essential = (self.about_hazard and key in self.hazard.roles) or len(held) > 1
             if essential or any(map(period.holds, held)):
                 chosen[key], *others = dates_in(self.event, key, period)
                 if others or not period.moment:

@@ -49,7 +49,9 @@ def _is_facility(term: Term) -> bool:
 def read_filters(terms: Terms) -> None:
     """Every condition becomes a term of the kind `filter`, where it stood."""
     for term in terms.each("link:of"):
-        leaving = terms.after(term).is_("state", "hazard", "name", "layer") and not terms.after(terms.after(term)).is_(*_THINGS)
+        leaving = terms.after(term).is_("state", "hazard", "name", "layer") and not terms.after(terms.after(term)).is_(
+            *_THINGS
+        )
         if term.text.lower() == "out of" and term is not terms[0] and leaving:
             term.kind, term.value = "not", "outside"
     for term in terms.each("road_class"):
@@ -93,8 +95,15 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
         old = filters.setdefault(key, new)
         if old == new:
             continue
-        loose = new.facet in ("grade", "class") and not terms.before(term, "verb").is_("link:or", "link:and", "filter", "link:than", "ask:compare")
-        if new.span or loose or new.facet == "layer" or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or")):
+        loose = new.facet in ("grade", "class") and not terms.before(term, "verb").is_(
+            "link:or", "link:and", "filter", "link:than", "ask:compare"
+        )
+        if (
+            new.span
+            or loose
+            or new.facet == "layer"
+            or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or"))
+        ):
             raise Refusal(f"'{term.text}' makes two questions of this one. Ask for one figure at a time.")
         filters[key] = replace(old, values=tuple(dict.fromkeys((*old.values, *new.values))))
     return tuple(filters.values())
@@ -147,7 +156,8 @@ def _read_name(terms: Terms, term: Term) -> None:
     else:
         raise Refusal(
             f"'{name.label}' is a point in the {name.spots[0].role} layer, not a zone, so nothing can be counted in "
-            "it. Ask whether it is affected or cut off, what is within 1 km of it, or give its outline with --layer zones=PATH."
+            "it. Ask whether it is affected or cut off, or what is within 500 m of it, or give its outline with "
+            "--layer zones=PATH."
         )
 
 

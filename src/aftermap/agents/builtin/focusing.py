@@ -56,9 +56,11 @@ def _read_forest_loss(terms: Terms, event: Event) -> None:
     if lost is None or not (forest or hazards_of(event) == [HAZARDS["forest_loss"]]):
         return
     lost.kind, lost.value, lost.cue = "state", "affected", "forest_loss"
-    if forest and not (terms.first("ask:share", "unit:%") and terms.before(forest, "empty").is_("link:of")):
-        if forest.is_("forest") or not terms.first("ask:mean", "ask:median"):
-            if terms.first("subject:area", *_OTHER_SUBJECTS):
-                terms.remove(forest)
-            else:
-                terms.merge(forest, forest, Term("subject", "area", ""))
+    # The forest stays in the question where it is the whole of a share, or what is averaged.
+    whole = forest and terms.first("ask:share", "unit:%") and terms.before(forest).is_("link:of")
+    if not forest or whole or (forest.is_("variable") and terms.first("ask:mean", "ask:median")):
+        return
+    if terms.first("subject:area", *_OTHER_SUBJECTS):
+        terms.remove(forest)
+    else:
+        terms.merge(forest, forest, Term("subject", "area", ""))

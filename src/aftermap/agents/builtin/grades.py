@@ -12,7 +12,7 @@ from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import EMS_GRADES, XBD_GRADES
 
 # The position of a word on each scale. One that is missing has no exact match there.
-_GRADES = {
+_GRADES: dict[tuple[str, ...], dict[str, int]] = {
     EMS_GRADES: {"intact": 0, "possibly": 1, "just_damaged": 2, "destroyed": 3},
     XBD_GRADES: {"intact": 0, "minor": 1, "major": 2, "destroyed": 3},
 }
@@ -36,7 +36,7 @@ def grading(event: Event, *roles: str) -> tuple[Layer, tuple[str, ...]] | None:
 def _roles(terms: Terms) -> tuple[str, ...]:
     if terms.first("subject:roads", "subject:bridges", "road_class"):
         return ("roads",)
-    own = ("shelters",) if terms.first("kind:shelter") else ()
+    own: tuple[str, ...] = ("shelters",) if terms.first("kind:shelter") else ()
     own += ("facilities",) if terms.first("kind", "subject:facilities") else ()
     return (*own, "buildings", "damage")
 
@@ -45,6 +45,9 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("road_class"):
         if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
             term.kind, term.value = (term.kind, term.value) if terms.first("subject:roads") else ("grade", "major")
+    for term in terms.each("graded", "group:kind"):
+        if terms.after(term, "op").is_("grade"):
+            terms.remove(term)
     roles = _roles(terms)
     if (found := grading(draft.event, *roles)) is None:
         raise Refusal(f"No layer gives damage grades for the {roles[0]}. Ask which are affected instead.")

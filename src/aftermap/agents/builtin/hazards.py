@@ -25,7 +25,7 @@ HAZARDS = {
         FLOOD,
         Hazard("wildfire", "wildfire", ("burn",), "fire", "burnt", "unburnt"),
         Hazard("earthquake", "earthquake", ("shaking",), "earthquake", "shaken"),
-        Hazard("forest_loss", "forest_loss", ("forest_loss",), "forest loss", "on ground that lost its forest"),
+        Hazard("forest_loss", "forest_loss", ("forest_loss",), "forest loss", "within the forest loss"),
         Hazard("drought", "drought", ("drought", "vegetation_normal"), "drought", "in drought"),
         Hazard("air_pollution", "air_pollution", ("no2",), "air pollution", "polluted with NO2"),
         Hazard("urban_growth", "urban_growth", ("built_up",), "urban growth", "built up"),

@@ -182,12 +182,18 @@ def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, T
 
 def _by_default_affected(query: Query) -> Query:
     """'The worst district' is the worst affected."""
-    return query if query.find(*IMPACT_FACETS) or query.group == "grade" else replace(query, filters=(*query.filters, _AFFECTED))
+    return (
+        query
+        if query.find(*IMPACT_FACETS) or query.group == "grade"
+        else replace(query, filters=(*query.filters, _AFFECTED))
+    )
 
 
 def _top(terms: Terms) -> int | None:
     for number in terms.each("number"):
-        beside = terms.before(number).is_("rank") or terms.after(number, "filter").is_("rank", "subject", "group")
+        beside = terms.before(number).is_("rank") or terms.after(number, "filter").is_(
+            "rank", "subject", "group", "calendar", "quadrant"
+        )
         if beside and number.number >= 1 and number.number % 1 == 0:
             number.taken = True
             return int(number.number)
@@ -203,7 +209,11 @@ def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) ->
     terms.take("rank", "ask:which", "ask:list", "ask:size", "ask:length", "ask:where")
     if any(term.text.lower() in ("worst", "hardest") for term in ranks):
         query = _by_default_affected(query)
-    nouns = [term for term in terms if term.is_("subject:zone", "subject:zones", "subject:areas", "subject:places")]
+    nouns = [
+        term
+        for term in terms
+        if term.is_("subject:zone", "subject:zones", "subject:areas", "subject:places", "calendar", "quadrant")
+    ]
     several = any(term.is_("rank:order") for term in ranks) or any(t.text.lower().endswith("s") for t in nouns[:1])
     asked_first = any(
         terms.index(asks[ask]) < terms.index(ranks[0]) for ask in ("count", "amount", "share", "size") if ask in asks
@@ -299,7 +309,9 @@ def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
 
 def _check_units(query: Query) -> None:
     subject = SUBJECTS[query.subject]
-    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time", "area_m2": "area"}.get(query.column or "", subject.dimension)
+    own = {"area_km2": "area", "minutes": "time", "minutes_before": "time", "area_m2": "area"}.get(
+        query.column or "", subject.dimension
+    )
     if query.unit and (dimension(query.unit) != own or query.part):
         raise Refusal(f"That figure of {subject.noun} cannot be given in {query.unit}.")
     if query.threshold and query.threshold != _NONE:

@@ -14,6 +14,7 @@ from aftermap.agents.builtin.scanning import scan
 from aftermap.agents.builtin.spans import read_spans
 from aftermap.agents.builtin.terms import Terms
 from aftermap.agents.builtin.topics import TOPICS
+from aftermap.agents.builtin.topics.ranges import read_range
 from aftermap.agents.builtin.trips import is_trip, read_spot_question, read_trip
 
 
@@ -28,6 +29,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     read_intensities(terms)
     # Words that were dropped on the way may still name the hazard.
     draft.focus(read_hazard(terms, event, [term.cue for term in spoken if term not in terms]))
+    read_range(terms, draft)
     read_spans(terms, event)
     read_bare_intensities(terms)
     absorb_name_nouns(terms)
@@ -37,6 +39,8 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
                 raise Refusal("I cannot give a yes or no to that. Ask how much, how many or which.")
             terms.require_all_taken()
             return task
+    if advice := terms.first("advice"):
+        raise Refusal(f"I cannot answer about '{advice.text}' here: Aftermap makes no forecast and gives no advice.")
     if is_trip(terms):
         read_time(terms, draft)
         return replace(read_trip(terms, event, yes_no), hazard=draft.hazard)
@@ -74,5 +78,3 @@ def _read_opening(terms: Terms) -> bool:
     if terms.after(opening).is_("not"):
         raise Refusal("A yes or no to a negative question can be misread. Ask it without the 'not'.")
     return not terms.first("ask:list")
-
-

@@ -133,7 +133,8 @@ class Task:
     """A question of one of the topics, whose steps are already in the draft."""
 
     reading: str
-    # `{field}` stands for a field of the answer. A sentence is left out if one of its fields is missing.
+    # `{field}` stands for a field of the answer. A sentence is left out if one of its fields is missing,
+    # or if one that is written `{field!s}` is zero.
     sentences: tuple[str, ...] = ("{value}.",)
     # The question within it that says who or what is meant.
     about: Query | None = None

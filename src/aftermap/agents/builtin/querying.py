@@ -1,7 +1,5 @@
 """Terms to a query: what the question is about, and how it is grouped."""
 
-from dataclasses import replace
-
 from aftermap.agents.builtin.dates import take_period
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.filters import read_filters, with_facet
@@ -29,17 +27,16 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
     _read_severity_or_grades(terms, draft)
     destinations = _read_destinations(terms)
     for term in terms.each("anyone"):
-        terms.insert(terms.index(term), Term("quantifier", "any", term.text))
-        term.kind = "subject"
+        terms.insert(terms.index(term), Term("quantifier", "all" if term.value == "all" else "any", term.text))
+        term.kind, term.value = "subject", "people"
     if terms.first("subject:bridges"):
         terms.take("over", "op:>")
     read_filters(terms)
     group, of_groups = _read_group(terms, event, notes)
     if group == "year" and draft.hazard.key not in YEARLY:
         raise Refusal("Only forest loss and urban growth are mapped by year. Ask how it changed over time.")
-    if (with_facet(terms, "grade") or group == "grade") and not terms.first(*_THINGS):
-        if not with_facet(terms, *_IMPLIED):
-            terms.append(Term("subject", "buildings", "buildings"))
+    if (with_facet(terms, "grade") or group == "grade") and not (terms.first(*_THINGS) or with_facet(terms, *_IMPLIED)):
+        terms.append(Term("subject", "buildings", "buildings"))
     _read_footprint_area(terms)
     subject = _read_subject(terms, event, notes, grouped=group is not None)
     if group == "road_class" and subject == "area" and not any(term.is_("subject:area") for term in terms):
@@ -54,6 +51,8 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
         notes.append(f"'{whole.text}' is read as the whole assessed area")
     if subject == "people" and with_facet(terms, "state") and with_facet(terms, "access", "minutes"):
         notes.append("whether they are affected is judged at the points where their trips start")
+    if draft.hazard.key == "earthquake" and with_facet(terms, "state") and not with_facet(terms, "intensity"):
+        notes.append(f"shaken means MMI {draft.setting('min_mmi'):g} or more")
     query = Query(measure="amount", subject=subject, group=group, destinations=destinations or (), hazard=draft.hazard)
     query = read_measure(terms, query, yes_no=yes_no, of_groups=of_groups)
     if query.travels or query.find("passage"):
@@ -120,10 +119,11 @@ def _read_footprint_area(terms: Terms) -> None:
     if not with_facet(terms, "grade") and not any(term.is_("group:grade") for term in terms):
         return
     nouns = [t for t in terms.each("subject:area") if not terms.before(t, "filter").is_("link:in", "link:within")]
-    if terms.first("subject:buildings", "subject:houses"):
-        if nouns or any(dimension(unit.value) == "area" for unit in terms.each("unit")):
-            terms[:] = [*(term for term in terms if term not in nouns), Term("column", "area_m2", "area")]
-            terms.take("ask:size")
+    nouns = [t for t in nouns if terms.before(t) not in with_facet(terms, "state") and not terms.first("ask:count")]
+    sized = nouns or any(dimension(unit.value) == "area" for unit in terms.each("unit"))
+    if sized and terms.first("subject:buildings", "subject:houses"):
+        terms[:] = [*(term for term in terms if term not in nouns), Term("column", "area_m2", "area")]
+        terms.take("ask:size")
 
 
 def _read_destinations(terms: Terms) -> tuple[str, ...] | None:

@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from aftermap.agents.builtin.dates import Period
-from aftermap.agents.builtin.hazards import Hazard
 from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.hazards import Hazard
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Span, Task, Trip
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.core.text import listing
@@ -39,7 +39,9 @@ def reading_of(query: Query | Trip | Task, draft: Draft) -> str:
     if isinstance(query, Task):
         sentence = query.reading
     else:
-        sentence = (_trip(query) if isinstance(query, Trip) else _query(query)) + f", in {query.unit}" * bool(query.unit)
+        sentence = (_trip(query) if isinstance(query, Trip) else _query(query)) + f", in {query.unit}" * bool(
+            query.unit
+        )
         notes = [*query.notes, *notes]
     when = f", as mapped {draft.period}" if draft.period else ""
     aside = f" ({'; '.join(dict.fromkeys(notes))})" if notes else ""
@@ -54,8 +56,12 @@ def _kinds(kinds: Iterable[str]) -> str:
     return listing((_KINDS.get(kind, kind.replace("_", " ")) for kind in kinds), joiner="or")
 
 
+def destination_words(kinds: Sequence[str]) -> str:
+    return _kinds(kinds) if kinds else "health facility (or other default destination)"
+
+
 def _destination(query: Query | Trip) -> str:
-    return _kinds(query.destinations) if query.destinations else "health facility (or other default destination)"
+    return destination_words(query.destinations)
 
 
 def origin_words(near: Filter, hazard: Hazard) -> str:
@@ -63,8 +69,10 @@ def origin_words(near: Filter, hazard: Hazard) -> str:
     if near.spot:
         return near.spot.label
     if sort == "hazard":
-        return f"the {hazard.noun}, counted from its edge"
-    return {"kind": f"a {_kinds([which])}", "roads": "a road", "facilities": "a facility"}.get(sort, f"the {sort} {which}".replace("the layer", "the outline"))
+        return f"the {hazard.noun}"
+    if sort in ("kind", "roads", "facilities"):
+        return f"a {_kinds([which]) if sort == 'kind' else 'road' if sort == 'roads' else 'facility'}"
+    return f"the {'outline' if sort == 'layer' else sort} {which}"
 
 
 def _condition(each: Filter, query: Query) -> str:
@@ -72,13 +80,18 @@ def _condition(each: Filter, query: Query) -> str:
     if each.span and each.facet == "minutes":
         return f"{no}{span_words(each.span)} by road from a {_destination(query)}{' before the event' * query.before}"
     if each.span and each.facet == "near":
-        return f"{'more than' if each.negated else 'within'} {each.span.high:,.10g} m {'from' if each.negated else 'of'} {origin_words(each, query.hazard)} in a straight line"
+        reach = "more than {} from" if each.negated else "within {} of"
+        inside = ", or inside it" if each.values == ("hazard",) and not each.negated else ""
+        return (
+            f"{reach.format(f'{each.span.high:,.10g} m')} {origin_words(each, query.hazard)} in a straight line{inside}"
+        )
     if each.span and each.facet == "years":
         ends = (f"{end:.0f}" if math.isfinite(end) else None for end in (each.span.low, each.span.high))
         return f"{query.hazard.affected} {Period(*ends)}"
     if each.span and each.facet == "intensity":
         exact = each.span.low == each.span.high
-        return f"at an intensity of {f'MMI {each.span.low:g} to under {each.span.low + 1:g}' if exact else span_words(each.span)}"
+        whole_class = f"MMI {each.span.low:g} to under {each.span.low + 1:g}"
+        return f"at an intensity of {whole_class if exact else span_words(each.span)}"
     if each.facet == "intensity":
         return "in the highest whole class of intensity that was reached"
     if each.facet == "grade":
@@ -125,7 +138,11 @@ def figure_of(query: Query) -> str:
     if query.column in ("minutes", "minutes_before"):
         when = " before the event" if query.column == "minutes_before" else ""
         return f"travel time{when} to the nearest {_destination(query)} of the {things}, where there is a route"
-    own = {"area_km2": "area", "area_m2": "footprint area"}.get(query.column or "", query.column) or SUBJECTS[query.subject].dimension or "number"
+    own = (
+        {"area_km2": "area", "area_m2": "footprint area"}.get(query.column or "", query.column)
+        or SUBJECTS[query.subject].dimension
+        or "number"
+    )
     return f"{own} of {things}"
 
 
@@ -158,7 +175,9 @@ def _query(query: Query) -> str:
             return f"the {which} with the {'lowest' if query.lowest else 'highest'} {figure}"
         case "groups" | "group_count" | "group_share" | "group_any":
             opening = {"groups": "the", "group_count": "the number of", "group_share": "the share of"}
-            test = "zero" if query.threshold and query.threshold.high == 0 else span_words(query.threshold or Span(low=0))
+            test = (
+                "zero" if query.threshold and query.threshold.high == 0 else span_words(query.threshold or Span(low=0))
+            )
             return f"{opening.get(query.measure, 'whether there are any')} {group.plural} where the {figure} is {test}"
         case "gap" | "difference" | "greater" if zones := query.find("zone"):
             (first, second), more = zones.values, "lower" if query.lowest else "higher"

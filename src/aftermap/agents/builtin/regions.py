@@ -75,10 +75,12 @@ def near(each: Filter, query: Query, step: str, rows: str, draft: Draft) -> tupl
         raise Refusal("I can apply one distance at a time.")
     source, metres = origin(each, draft), each.span.high
     of_hazard = query.needs_hazard and (each.values != ("hazard",) or query.beside(each).needs_hazard)
-    if query.travels or (of_hazard and query.subject not in ("people", "area", "roads")):
+    region = draft.add("region", "buffer", of=source, distance_m=metres)
+    if each.spot and draft.event.has("area") and not each.negated:
+        _assessed_share(region, draft)
+    if query.travels or (query.needs_hazard and query.subject not in ("people", "area", "roads")):
         rows = draft.add("measured", "nearest", layer=rows, to=source) + ".rows"
         return rows, [condition("distance_m", metres, ">" if each.negated else "<=")]
-    region = draft.add("region", "buffer", of=source, distance_m=metres)
     if not of_hazard:
         draft.amend(step, hazard=region)
         return rows, [condition("state", "unaffected" if each.negated else "affected")]
@@ -88,3 +90,12 @@ def near(each: Filter, query: Query, step: str, rows: str, draft: Draft) -> tupl
     how = "subtract" if each.negated else "intersect"
     draft.amend(step, hazard=draft.add("near_hazard", "overlay", first="$hazard", second=region, how=how))
     return rows, [condition("state", "affected")]
+
+
+def _assessed_share(region: str, draft: Draft) -> None:
+    """Nothing is mapped beyond the assessed area, which must not read as nothing being there."""
+    inside = draft.add("region_inside", "overlay", first=region, second="@area")
+    pieces = {"part": inside, "whole": region}
+    values = {name: draft.add(f"region_{name}", "hazard_area", hazard=x) + ".exposed" for name, x in pieces.items()}
+    share = draft.add("assessed_pct", "calculate", expression="part / whole", values=values, unit="%")
+    draft.answer_later["assessed_pct"] = share

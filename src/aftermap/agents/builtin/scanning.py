@@ -13,7 +13,21 @@ from aftermap.agents.builtin.tokens import Token, number_at, tokenise
 from aftermap.core.text import listing
 
 _MOST_WORDS, _LONGEST_PHRASE, _SHORTEST_TYPO = 80, 12, 5
-_OF_HAZARDS = ("state", "hazard", "empty", "when", "deep", "group", "ask", "op", "tail", "subject:patches", "variable:mmi", "variable:no2", "variable:dnbr")
+_OF_HAZARDS = (
+    "state",
+    "hazard",
+    "empty",
+    "when",
+    "deep",
+    "group",
+    "ask",
+    "op",
+    "tail",
+    "subject:patches",
+    "variable:mmi",
+    "variable:no2",
+    "variable:dnbr",
+)
 
 
 def scan(question: str, names: Names) -> tuple[Terms, list[str]]:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin import grades, regions, severity
+from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin.names import features_of, flood_classes, levels_of
 from aftermap.agents.builtin.query import Filter, Query, Refusal, Span
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
@@ -38,6 +38,7 @@ def within(column: str, span: Span) -> Where:
 
 def select(query: Query, draft: Draft) -> Selection:
     _check_fit(query, draft)
+    draft.about_hazard = query.needs_hazard
     regions.divide(query, draft)
     step, rows = _rows(query, draft)
     conditions = {}
@@ -66,7 +67,11 @@ def _check_fit(query: Query, draft: Draft) -> None:
             raise Refusal(f"I cannot select {subject.noun} by '{what}'.{hint}")
     if query.group and not set(GROUPINGS[query.group].facets) & set(subject.facets):
         raise Refusal(f"I cannot group {subject.noun} by {GROUPINGS[query.group].noun}.")
-    if (query.find("depth") or query.group == "band") and not event.has("flood_depth") and query.hazard.key != "tsunami":
+    if (
+        (query.find("depth") or query.group == "band")
+        and not event.has("flood_depth")
+        and query.hazard.key != "tsunami"
+    ):
         raise Refusal(_NO_DEPTH)
     if query.group == "class" and not (flood_classes(event) if query.hazard.key == "flood" else draft.legend()[1:]):
         raise Refusal(f"The {query.hazard.noun} layer has no classes.")
@@ -74,7 +79,9 @@ def _check_fit(query: Query, draft: Draft) -> None:
         raise Refusal("There is no zones layer. Give one with --layer zones=PATH.")
     banded = query.find("depth", "class", "intensity", "years") or query.group in ("band", "class", "year")
     if banded and (query.travels or query.find("passage")):
-        raise Refusal("I cannot combine a depth, intensity, class or year with access or closures. Ask about each in turn.")
+        raise Refusal(
+            "I cannot combine a depth, intensity, class or year with access or closures. Ask about each in turn."
+        )
 
 
 def _rows(query: Query, draft: Draft) -> tuple[str, str]:

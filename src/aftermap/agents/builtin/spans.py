@@ -23,7 +23,7 @@ def dimension(unit: str | None) -> str | None:
 
 
 def read_spans(terms: Terms, event: Event) -> None:
-    """Leaves depths, intensities, distances and travel times as filters, other ranges as spans, and bare numbers as they are."""
+    """Depths, intensities, distances and travel times become filters, other ranges spans. Bare numbers stay."""
     for number in terms.each("number"):
         _gather(terms, number)
     for term in terms.each("span"):
@@ -64,7 +64,9 @@ def _gather(terms: Terms, number: Term) -> None:
             raise misplaced(second)
         low, high = sorted((value * conversion(unit, high_unit) if unit and high_unit else value, second.number))
         span = Span(low, high, high_closed=True, unit=high_unit or unit)
-        terms.merge(lead if lead.is_("link:between", "link:from") else number, last, Term("span", "range", "", span=span))
+        terms.merge(
+            lead if lead.is_("link:between", "link:from") else number, last, Term("span", "range", "", span=span)
+        )
         return
     if unit is None and number.value == "half":
         value, unit = value * 100, "%"

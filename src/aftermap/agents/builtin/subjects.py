@@ -25,11 +25,17 @@ SUBJECTS = {
     "patches": Subject("separate patches", "patches", None, ("size", "intensity", "years")),
     "people": Subject("people", "people", "population", (*_EVERYWHERE, *_TRAVEL)),
     "buildings": Subject("buildings", "buildings", "buildings", (*_EVERYWHERE, *_TRAVEL, "grade"), named=True),
-    "facilities": Subject("facilities", "facilities", "facilities", (*_EVERYWHERE, *_TRAVEL, "kind", "grade"), named=True),
+    "facilities": Subject(
+        "facilities", "facilities", "facilities", (*_EVERYWHERE, *_TRAVEL, "kind", "grade"), named=True
+    ),
     "shelters": Subject("shelters", "shelters", "shelters", (*_EVERYWHERE, *_TRAVEL, "grade"), named=True),
     "places": Subject("places", "places", "places", (*_EVERYWHERE, *_TRAVEL, "place_kind"), named=True),
-    "roads": Subject("roads", "roads", "roads", (*_EVERYWHERE, "road_class", "road_name", "passage", "grade"), "length", True),
-    "bridges": Subject("bridges", "closures", "roads", ("passage", "state", "road_class", "grade", "zone", "quadrant"), named=True),
+    "roads": Subject(
+        "roads", "roads", "roads", (*_EVERYWHERE, "road_class", "road_name", "passage", "grade"), "length", True
+    ),
+    "bridges": Subject(
+        "bridges", "closures", "roads", ("passage", "state", "road_class", "grade", "zone", "quadrant"), named=True
+    ),
 }
 
 

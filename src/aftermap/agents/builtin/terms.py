@@ -77,4 +77,6 @@ class Terms(list[Term]):
 
 
 def misplaced(term: Term) -> Refusal:
+    if term.is_("near"):
+        return Refusal(f"Say how far '{term.text}' is, as in 'within 500 m of'.")
     return Refusal(f"I cannot tell what '{term.text}' means in this question, and will not answer without it.")

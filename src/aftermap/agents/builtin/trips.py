@@ -1,9 +1,9 @@
 """Questions about one place: routes from it, and whether it is flooded or cut off."""
 
 from aftermap.agents.builtin.filters import combined, read_filters
-from aftermap.agents.builtin.spots import spot_at, spot_of
 from aftermap.agents.builtin.query import Query, Refusal, Trip, Wanted
 from aftermap.agents.builtin.spans import dimension
+from aftermap.agents.builtin.spots import spot_at, spot_of
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.layers.event import Event
 

@@ -45,8 +45,17 @@ def _task(task: Task, run: Run) -> str:
     shown = {name: _cells(name, run) if _is_table(each) else _show(each) for name, each in figures.items()}
     known = {name for name, each in figures.items() if each.value not in (None, [])}
     shown |= {axis: f"{figures[axis].value:.4f}" for axis in ("longitude", "latitude") if axis in known}
+    if {"latitudes", "longitudes"} <= known:
+        pairs = zip(figures["latitudes"].value, figures["longitudes"].value, strict=True)
+        shown["positions"], known = (
+            "; ".join(f"latitude {y:.4f}, longitude {x:.4f}" for y, x in pairs),
+            {*known, "positions"},
+        )
     sentences = [
-        sentence.format_map(shown) for sentence in task.sentences if set(re.findall(r"{(\w+)}", sentence)) <= known
+        sentence.format_map(shown)
+        for sentence in task.sentences
+        if set(re.findall(r"{(\w+)", sentence)) <= known
+        and all(figures[name].value for name in re.findall(r"{(\w+)!s", sentence))
     ]
     sentences += _asides(task.about, figures) if task.about else []
     return " ".join(sentence[:1].upper() + sentence[1:] for sentence in sentences) or "None."
@@ -59,7 +68,9 @@ def _cells(name: str, run: Run) -> str:
     measure = table.measure or "value"
     rows = [(next(iter(row.values())), row[measure]) for row in run.evidence.answer[name].value]
     rows = [(label, amount) for label, amount in rows if amount or label not in (OUTSIDE, UNLOCATED)]
-    return listing((f"{str(label).split('@')[-1]} {show(amount, table.units.get(measure))}" for label, amount in rows), limit=30)
+    return listing(
+        (f"{str(label).split('@')[-1]} {show(amount, table.units.get(measure))}" for label, amount in rows), limit=30
+    )
 
 
 def _asides(query: Query, figures: _Figures) -> list[str]:
@@ -70,6 +81,8 @@ def _asides(query: Query, figures: _Figures) -> list[str]:
         for name, words in _ASIDES.items()
         if name in figures and figures[name].value and name not in own
     ]
+    if "assessed_pct" in figures and figures["assessed_pct"].value < _WHOLE_PCT:
+        sentences.append(f"Only {_show(figures['assessed_pct'])} of the ground within that distance was assessed.")
     for row in _zones_observed(figures):
         if row["observed_pct"] < _WHOLE_PCT:
             sentences.append(f"Only {show(row['observed_pct'], '%')} of {row['zone']} was assessed and observed.")
@@ -89,9 +102,16 @@ def _check(query: Query, run: Run) -> None:
     figures = run.evidence.answer
     if "zones_observed" in run.omitted:
         raise Refusal(run.omitted["zones_observed"])
-    judged = any(each.facet in IMPACT_FACETS and each.facet != "grade" and "observed" not in "".join(each.values) for each in query.conditions)
+    judged = any(
+        each.facet in IMPACT_FACETS and each.facet != "grade" and "observed" not in "".join(each.values)
+        for each in query.conditions
+    )
     if judged and (unseen := [row["zone"] for row in _zones_observed(figures) if row["observed_pct"] < 1e-6]):
-        raise Refusal(f"No part of {listing(unseen)} was observed, so nothing is known of the {query.hazard.noun} there.")
+        raise Refusal(
+            f"No part of {listing(unseen)} was observed, so nothing is known of the {query.hazard.noun} there."
+        )
+    if "assessed_pct" in figures and not figures["assessed_pct"].value and (query.needs_hazard or query.graded):
+        raise Refusal("None of the ground within that distance was assessed, so nothing is known of it.")
     if "value" not in figures:
         raise Refusal(run.omitted.get("value", "It cannot be told from these layers."))
     value = figures["value"].value
@@ -101,7 +121,9 @@ def _check(query: Query, run: Run) -> None:
     if nothing and query.measure == "all":
         raise Refusal(f"There are no such {SUBJECTS[query.subject].noun} in the assessed area.")
     if value is False and "possibly" in figures and figures["possibly"].value:
-        raise Refusal(f"That holds wherever it is known, but {_show(figures.get('unobserved') or figures['ungraded'])} were not observed.")
+        raise Refusal(
+            f"That holds wherever it was observed, but {_show(figures['hidden'])} were not observed or graded."
+        )
     if query.measure == "list" and not value and "amount" in figures and figures["amount"].value:
         raise Refusal("None of them has a name in its layer. Ask how many there are instead.")
 
@@ -143,8 +165,13 @@ def _tables(query: Query, figures: _Figures, run: Run) -> list[str]:
         unit = getattr(run.answer[f"by_{key}"], "units", {}).get("value")
         rows = [(row[grouping.column], row["value"]) for row in table.value]
         rows = [(name, amount) for name, amount in rows if amount or name not in (OUTSIDE, UNLOCATED)]
-        if query.measure in ("amount", "share", "mean", "max") or key == "grade" or (query.measure == "rank" and named):
-            cells = (f"{name or ('ungraded' if key == 'grade' else 'unstated')} {show(amount, unit)}" for name, amount in rows)
+        # A layer of damaged buildings says nothing of the intact ones, so an empty grade is not worded as none.
+        rows = [(name, amount) for name, amount in rows if amount or key != "grade"]
+        if query.measure in ("amount", "share", "mean", "max") or (query.measure == "rank" and named):
+            cells = (
+                f"{name or ('ungraded' if key == 'grade' else 'unstated')} {show(amount, unit)}"
+                for name, amount in rows
+            )
             sentences.append(f"By {grouping.noun}: {listing(cells, limit=30)}.")
         elif unknown := [name for name, amount in rows if amount is None]:
             sentences.append(f"Nothing is known of {listing(unknown)}.")

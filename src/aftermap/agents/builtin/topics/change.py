@@ -1,7 +1,5 @@
 """How a hazard, or the grades of buildings, changed between dates. Only ground seen at every date is compared."""
 
-from dataclasses import replace
-
 from aftermap.agents.builtin.dates import dates_in, take_period
 from aftermap.agents.builtin.drafting import Draft, condition
 from aftermap.agents.builtin.grades import grades_of, grading
@@ -10,19 +8,21 @@ from aftermap.agents.builtin.querying import YEARLY
 from aftermap.agents.builtin.reading import figure_of
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with
+from aftermap.agents.builtin.topics.series import WHEN
 from aftermap.layers.vocabulary import EMS_GRADES
 
-_WHEN = ("calendar:when", "calendar:date", "calendar:day", "calendar:month", "calendar:year")
-_PARTS = {"new": "at {1} but not at {0}", "receded": "at {0} but not at {1}", "persistent": "at both {0} and {1}"}
+_PARTS = {"new": "on {1} but not on {0}", "receded": "on {0} but not on {1}", "persistent": "on both {0} and {1}"}
+_SPOKEN = {"before": "the earlier map", "after": "the later map"}
 _SUBJECTS = ("area", "people", "buildings", "facilities", "shelters", "places", "roads")
 
 
 def read_change(terms: Terms, draft: Draft) -> Task | None:
-    peak = terms.first(*_WHEN) and terms.first("rank")
+    peak = terms.first(*WHEN) and terms.first("rank")
     if not (terms.first("change", "series") or peak):
         return None
     if draft.hazard.key in YEARLY and draft.mapped_by_year():
-        return _of_years(terms, draft)
+        _of_years(terms, draft)
+        return None
     if terms.first("grade", "group:grade"):
         raise Refusal("Of damage over time, ask how many buildings got worse, or went from one grade to another.")
     dates = _dates(terms, draft)
@@ -30,6 +30,7 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
     draft.add("change", "compare_footprints", footprints=footprints)
     if peak:
         return _peak(terms, draft)
+    dates = [_SPOKEN.get(date, date) for date in dates]
     ways = {term.value for term in drop(terms, "change")}
     drop(terms, "series", "calendar:date")
     part = next((way for way in _PARTS if way in ways), None)
@@ -46,13 +47,25 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
         term.kind, term.value = "state", "affected"
     drop(terms, "ask:how", "more:more")
     query, _ = inner_query(terms, draft, *_SUBJECTS)
-    if query.group or query.travels or any(x.facet not in ("zone", "kind", "layer") and x.values != ("affected",) for x in query.filters):
+    if (
+        query.group
+        or query.travels
+        or any(x.facet not in ("zone", "kind", "layer") and x.values != ("affected",) for x in query.filters)
+    ):
         raise Refusal("Over time, I can compare how much is affected, in all or in a zone.")
     figure, draft.answer = draft.answer["value"], {}
     grounds = {name: f"$change.{name}" for name in _PARTS}
     for name, other in (("first", "receded"), ("last", "new")):
-        grounds[name] = draft.add(f"at_{name}", "overlay", first=grounds["persistent"], second=grounds[other], how="union")
+        grounds[name] = draft.add(
+            f"at_{name}", "overlay", first=grounds["persistent"], second=grounds[other], how="union"
+        )
     fields = {name: draft.on_ground(figure, ground, f"_{name}") for name, ground in grounds.items()}
+    ground, common = "observed", "$change.observed_km2"
+    if query.subject == "area" and len(query.filters) == 1:
+        # Each map as it was published, on the ground that all cover. What only one saw is given beside it.
+        for name in ("first", "last", "first_unverified", "last_unverified"):
+            fields[name] = converted(f"$change.{name}_km2", query.unit, draft, f"whole_{name}")
+        ground, common = "mapped", "$change.common_km2"
     ends = {name: fields[name] for name in ("first", "last")}
     fields["change"] = draft.add("net", "calculate", expression="last - first", values=ends)
     sign = "first - last" if "shrink" in ways else "last - first"
@@ -63,19 +76,23 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
             raise Refusal("Ask whether it grew or shrank, or how much it changed.")
         test = "first > last" if "shrink" in ways else "last > first"
         value = draft.add("verdict", "calculate", expression=test, values=ends)
-        reading = f"whether the {figure_of(query)} {'fell' if 'shrink' in ways else 'rose'} from {dates[0]} to {dates[-1]}"
+        reading = (
+            f"whether the {figure_of(query)} {'fell' if 'shrink' in ways else 'rose'} from {dates[0]} to {dates[-1]}"
+        )
     elif part:
         value, reading = fields[part], f"the {figure_of(query)} {_PARTS[part].format(dates[0], dates[-1])}"
     else:
         expression, unit = (f"({sign}) / first", "%") if relative else (sign, None)
         value = draft.add("difference", "calculate", expression=expression, values=ends, unit=unit)
-    lead_with(draft, value, **fields, common_km2="$change.observed_km2")
+    lead_with(draft, value, **fields, common_km2=common)
     sentences = (
         "{value}.",
-        f"It went from {{first}} ({dates[0]}) to {{last}} ({dates[-1]}), on the {{common_km2}} observed at every date.",
-        "New: {new}. No longer affected: {receded}. At both dates: {persistent}.",
+        f"From {{first}} ({dates[0]}) to {{last}} ({dates[-1]}), on the {{common_km2}} {ground} at every date.",
+        "Where both dates were observed, {new} is new, {receded} is no longer affected and {persistent} is at both.",
+        "Of the later figure, {last_unverified!s} lies where an earlier map saw nothing, and may have been affected then.",
+        "Of the earlier figure, {first_unverified!s} lies where a later map saw nothing.",
     )
-    return Task(f"{reading}, on ground observed at every date", sentences, yes_no=True)
+    return Task(f"{reading}, on ground {'observed' if part else ground} at every date", sentences, yes_no=True)
 
 
 def _of_years(terms: Terms, draft: Draft) -> None:
@@ -102,8 +119,6 @@ def _dates(terms: Terms, draft: Draft) -> list[str]:
         dates = held[max(held.index(dates[0]) - 1, 0) :][: 2 if held[0] != dates[0] else 1]
     if len(dates) < 2:
         raise Refusal(f"That needs the {draft.hazard.noun} at two dates. Give them with --layer {role}@DATE=PATH.")
-    for end in (period.first, period.last) if period and period.first and period.last else ():
-        dates_in(draft.event, role, replace(period, first=end, last=end))  # type: ignore[type-var]
     if role == "sar":
         draft.amend("water", before=None)
     elif any(other != "sar" and not set(dates) <= set(draft.event.dates(other)) for other in roles):
@@ -113,14 +128,14 @@ def _dates(terms: Terms, draft: Draft) -> list[str]:
 
 def _peak(terms: Terms, draft: Draft) -> Task:
     end = "low" if terms.first("rank:least", "rank:smallest") else "peak"
-    drop(terms, *_WHEN, "rank:peak", "rank:most", "rank:largest", "rank:least", "rank:smallest", "series")
+    drop(terms, *WHEN, "rank:peak", "rank:most", "rank:largest", "rank:least", "rank:smallest", "series")
     drop(terms, "ask:which", "ask:what", "hazard", "state:affected", "subject:area", "access:connected", "whole")
-    table = draft.add("extents", "group", table="$change.by_date", by="date", column="observed_km2")
-    draft.add("trend", "trend", table=table)
-    lead_with(draft, f"$trend.{end}_date", amount=f"$trend.{end}", by_date=table)
+    table = draft.add("extents", "group", table="$change.by_date", by="date", column="area_km2")
+    draft.add("trend", "trend", table="$change.by_date", column="observed_km2")
+    lead_with(draft, f"$trend.{end}_date", by_date=table)
     size = "smallest" if end == "low" else "largest"
-    reading = f"the mapped date at which the {draft.hazard.noun} was {size}, on ground observed at every date"
-    return Task(reading, ("{value}: {amount}.", "By date: {by_date}."))
+    reading = f"the mapped date at which the {draft.hazard.noun} was {size}, judged on ground observed at every date"
+    return Task(reading, ("{value}.", "On the ground mapped at every date: {by_date}."))
 
 
 def read_transitions(terms: Terms, draft: Draft) -> Task | None:

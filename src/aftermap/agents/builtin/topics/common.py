@@ -32,7 +32,9 @@ def take_count(terms: Terms, *nouns: str) -> tuple[float, Term] | None:
 
 def inner_query(terms: Terms, draft: Draft, *subjects: str, named: bool = False) -> tuple[Query, Selection]:
     """Plans the rest of the question as an amount of one of these subjects, the first if it names none."""
-    if not named and not terms.first("subject:people", "subject:buildings", "subject:houses", "subject:roads", "kind"):
+    if not named and not terms.first(
+        "anyone", "subject:people", "subject:buildings", "subject:houses", "subject:roads", "kind"
+    ):
         terms.insert(0, Term("subject", subjects[0], subjects[0]))
     query = read_query(terms, draft)
     if query.subject not in subjects or query.measure != "amount" or query.column:
@@ -49,4 +51,6 @@ def lead_with(draft: Draft, value: str, **fields: str) -> None:
 
 
 def converted(figure: str, unit: str | None, draft: Draft, name: str = "converted") -> str:
-    return draft.add(name, "calculate", expression="x", values={"x": figure}, unit=unit) if unit else figure
+    # Units are factors, and Celsius is an offset.
+    expression = "(x - '273.15 K') / '1 K' * '1 °C'" if unit == "°C" else "x"
+    return draft.add(name, "calculate", expression=expression, values={"x": figure}, unit=unit) if unit else figure

@@ -9,18 +9,20 @@ from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics.common import drop, inner_query, lead_with
 
 # Hansen's canopy layer is of this year, and its losses begin in the next.
-_BASELINE = "2000"
+CANOPY_YEAR = "2000"
 
 
 def read_forest(terms: Terms, draft: Draft) -> Task | None:
     lost = terms.first("state:affected")
     shared = lost and terms.first("ask:share", "unit:%") and terms.first("variable:tree_cover")
-    if not (terms.first("forest") or shared) or terms.first("variable:tree_cover", "ask:mean") and not shared:
+    if not (terms.first("forest") or shared) or (terms.first("variable:tree_cover", "ask:mean") and not shared):
         return None
     if not draft.event.has("tree_cover"):
         raise Refusal("No layer shows where forest stands. Give one with --layer tree_cover=PATH.")
     if lost and (draft.hazard.key != "forest_loss" or not terms.first("ask:share", "unit:%")):
-        raise Refusal(f"I can tell how much forest there is and how much was cleared, but not how much is '{lost.text}'.")
+        raise Refusal(
+            f"I can tell how much forest there is and how much was cleared, but not how much is '{lost.text}'."
+        )
     draft.focus(HAZARDS["forest_loss"])
     drop(terms, "forest", "variable:tree_cover")
     canopy = f"a canopy of at least {draft.setting('forest_canopy_pct'):g} %"
@@ -43,7 +45,7 @@ def _share_lost(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
 
 def _standing(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
     period, layer = take_period(terms), draft.event.find("tree_cover")
-    baseline = (layer.date if layer else None) or _BASELINE
+    baseline = (layer.date if layer else None) or CANOPY_YEAR
     year = period.last if period else None
     if period and (not year or len(year) != 4 or year < baseline[:4] or period.first not in (year, None)):
         raise Refusal(f"I can tell how much forest stood in one year from {baseline[:4]} on, or how much was lost.")

@@ -12,8 +12,11 @@ _ENDS = ("name", "position", "hazard", "layer")
 
 
 def read_nearest(terms: Terms, draft: Draft) -> Task | None:
-    by_road = terms.first("route", "access", "ask:time", "preference", "passage") or any(
-        term.text.lower().startswith(("road", "driving", "travel", "route")) for term in terms.each("ask:far")
+    driven = any(term.text.lower() not in ("away", "apart") for term in terms.each("route"))
+    by_road = (
+        driven
+        or terms.first("access", "ask:time", "preference", "passage")
+        or any(term.text.lower().startswith(("road", "driving", "travel", "route")) for term in terms.each("ask:far"))
     )
     to_hazard = any(terms.before(t).is_("link:to", "link:from") for t in terms.each("hazard", "state:affected"))
     straight = terms.first("straight") or (not by_road and (to_hazard or not draft.event.has("roads")))
@@ -26,6 +29,7 @@ def read_nearest(terms: Terms, draft: Draft) -> Task | None:
         if term.is_("state", "hazard") and terms.after(term).is_("subject:area", "subject:zone"):
             terms.remove(terms.after(term))
         terms.remove(term)
+    terms[:] = [term for term in terms if not (term.is_("route") and not driven)]
     far, unit = bool(terms.first("ask:far", "unit")), terms.one("unit")
     terms[:] = [term for term in terms if not term.is_("unit")]
     drop(terms, "straight", "nearest", "ask:far", "ask:which", "ask:what", "ask:where", "ask:count", "ask:list")
@@ -38,7 +42,6 @@ def read_nearest(terms: Terms, draft: Draft) -> Task | None:
         if not isinstance(rows, str) or rows == "$hazard":
             raise Refusal("One end of a straight line must be a named place.")
         far, what = True, origin_words(source, draft.hazard)
-        terms[:] = [term for term in terms if not term.text.lower() == "away"]
     else:
         if not terms.first("subject", "kind"):
             raise Refusal("Say what to find, as in 'the nearest hospital'.")
@@ -52,5 +55,7 @@ def read_nearest(terms: Terms, draft: Draft) -> Task | None:
     distance = converted("$nearest.distance_m", unit or "km", draft)
     lead_with(draft, distance if far else "$nearest.name", name="$nearest.name", distance=distance)
     place = origin_words(target, draft.hazard)
-    reading = f"the straight-line distance from {place} to {what}" if far else f"{what}, in a straight line from {place}"
+    reading = (
+        f"the straight-line distance from {place} to {what}" if far else f"{what}, in a straight line from {place}"
+    )
     return Task(reading, ("{value}.", "{name} is {distance} away in a straight line."), query)

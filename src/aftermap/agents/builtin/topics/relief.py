@@ -28,6 +28,8 @@ def read_needs(terms: Terms, draft: Draft) -> Task | None:
     supply = _supply(terms)
     if supply is None:
         return None
+    if (count := terms.first("ask:count")) and terms.after(count, "state", "access").is_("subject"):
+        raise Refusal("Maps do not show who is in need. Ask how much the affected people need.")
     field, column, name, used_up = _SUPPLIES[supply]
     days, unit = _days(terms, draft), terms.one("unit")
     drop(terms, *_ASKING)
@@ -37,7 +39,7 @@ def read_needs(terms: Terms, draft: Draft) -> Task | None:
         people: str | float = stated[0]
         whom = f"{stated[0]:,.10g} people"
     else:
-        if not terms.first("subject:people", "state", "access", "filter", "name", "layer", "hazard"):
+        if not terms.first("subject:people", "anyone", "state", "access", "hazard", "name", "layer", "filter"):
             terms.append(Term("state", "affected", "affected"))
         terms[:] = [term for term in terms if not (term.taken and term.is_("unit"))]
         query, _ = inner_query(terms, draft, "people")
@@ -63,8 +65,8 @@ def _supply(terms: Terms) -> str | None:
     if not supplies and (shelter := terms.first("kind:shelter")) and shelter.text.lower() == "shelter":
         drop(terms, "kind:shelter")
         supplies = ["space"]
-    if supplies in (["space"], ["camp"]):
-        drop(terms, "subject:area") if not terms.first("state") else None
+    if supplies == ["camp"] and (area := terms.first("subject:area")) and not terms.before(area).is_("state"):
+        terms.remove(area)
     if len({_SUPPLIES[each][0] for each in supplies}) > 1:
         raise Refusal("Ask about one need at a time: water, food, toilets or shelter space.")
     if not supplies and not terms.first("plan", "unit"):

@@ -10,6 +10,8 @@ from aftermap.agents.builtin.query import Refusal, Task
 from aftermap.agents.builtin.regions import origin
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics.common import converted, drop, lead_with
+from aftermap.agents.builtin.topics.cover import CANOPY_YEAR
+from aftermap.agents.builtin.topics.series import WHEN, by_date, over_time
 from aftermap.core.text import listing
 from aftermap.plans.references import literal
 
@@ -42,10 +44,11 @@ _IMPLIED = {
     **dict.fromkeys(("rank:hottest", "rank:coldest"), "temperature"),
     "rank:greenest": "ndvi",
 }
-_HIGH = tuple(f"rank:{r}" for r in ("most", "largest", "peak", "strongest", "deepest", "steepest", "hottest", "greenest"))
+_HIGH = tuple(
+    f"rank:{r}" for r in ("most", "largest", "peak", "strongest", "deepest", "steepest", "hottest", "greenest")
+)
 _LOW = ("rank:least", "rank:smallest", "rank:coldest")
 _WORDS = {"mean": "mean", "median": "median", "max": "highest", "min": "lowest", "sum": "total"}
-_WHEN = ("calendar:when", "calendar:date", "calendar:day", "calendar:month", "calendar:year")
 _ZONES = ("subject:zone", "subject:zones")
 _THINGS = tuple(f"subject:{s}" for s in ("people", "buildings", "houses", "facilities", "roads", "places"))
 
@@ -60,7 +63,9 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
         draft.card(draft.add("index", "derive_raster", layer="@optical", what="nbr")[1:])
         raise Refusal("I can give the area by burn severity, or the NBR at one date, but not a statistic of dNBR.")
     if not event.has(role):
-        raise Refusal(f"There is no {role} layer, so the {variable.noun} is not known. Give one with --layer {role}=PATH.")
+        raise Refusal(
+            f"There is no {role} layer, so the {variable.noun} is not known. Give one with --layer {role}=PATH."
+        )
     high, low = bool(drop(terms, *_HIGH)), bool(drop(terms, *_LOW))
     middle = [term.value for term in drop(terms, "ask:mean", "ask:median")]
     if (high and low) or len(set(middle)) > 1:
@@ -71,49 +76,74 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
     place, where = _ground(terms, draft, key)
     drop(terms, "variable", "deep", "point", "whole", "subject:area", *(["subject:people"] * (key == "people")))
     drop(terms, *(f"ask:{a}" for a in ("what", "deep", "high", "steep", "strong", "how", "size", "amount", "count")))
+    if key == "tree_cover" and period and period.moment == CANOPY_YEAR and not event.dates(role):
+        draft.notes.append(f"the tree cover layer is taken to be of {CANOPY_YEAR}")
+        period = None
     dates = dates_in(event, role, period)
-    if terms.first(*_WHEN, "change", "series") or (period and len(dates) > 1):
+    if terms.first(*WHEN, "change", "series") or (period and len(dates) > 1):
         raster = f"@{role}@all" if period is None else [f"@{role}@{date}" for date in dates]
         if len(dates) < 2:
             raise Refusal(f"That needs the {variable.noun} at two dates or more. It has {listing(dates)}.")
         if derived:
             raster = draft.add("index", "derive_raster", for_each=raster, layer="$item", what=key)
         what = f"{_WORDS[central]} {variable.noun}{where}"
-        table = _by_date(raster, central, place, draft)
-        return _over_time(terms, draft, table, what, "low" if low else "peak" if high else None, unit, dates)
+        table = by_date(raster, central, place, draft)
+        return over_time(terms, draft, table, what, "low" if low else "peak" if high else None, unit, dates)
     source = f"@{role}@{dates[0]}" if period else f"@{role}"
     source = draft.add("index", "derive_raster", layer=source, what=key) if derived else source
+    if time := terms.one("band"):
+        bands = [name for name in _bands(draft, role) if time in name.lower()]
+        if len(bands) != 1:
+            raise Refusal(f"The {role} layer has no band for the {time}.")
+        source, where = draft.add("band", "derive_raster", layer=source, what=bands[0]), f"{where}, by {time}"
+    elif not derived and len(bands := _bands(draft, role)) > 1:
+        draft.notes.append(f"of the layer's first band, {bands[0]}")
     when = f", at {dates[0] if period else dates[-1]}" if len(event.dates(role)) > 1 or period else ""
     if terms.first(*_ZONES):
-        return _by_zone(terms, draft, source, place, central if middle else None, high, low, f"{variable.noun}{where}{when}", unit)
+        return _by_zone(
+            terms, draft, source, place, central if middle else None, high, low, f"{variable.noun}{where}{when}", unit
+        )
     if middle and (high or low):
         raise Refusal("Ask for one statistic at a time.")
     statistic = "max" if high else "min" if low else central
     if asks_where and statistic != "max":
         raise Refusal("I can tell where a value is highest, but not where it is otherwise.")
     draft.add("statistics", "zonal_statistics", raster=source, **place)
-    fields = {name: converted(f"$statistics.{name}", unit, draft, f"{name}_value") for name in ("mean", "min", "max", statistic)}
+    fields = {
+        name: converted(f"$statistics.{name}", unit, draft, f"{name}_value")
+        for name in ("mean", "min", "max", statistic)
+    }
     if "zones" in place:
         lead_with(draft, fields["mean"])
         return Task(f"the {variable.noun}{where}{when}")
-    peak = {axis: f"$statistics.max_{axis}" for axis in ("longitude", "latitude") if high and not _in_pixels(draft, role)}
+    peak = {
+        axis: f"$statistics.max_{axis}" for axis in ("longitude", "latitude") if high and not _in_pixels(draft, role)
+    }
     lead_with(draft, fields[statistic], **fields, **peak, observed_pct="$statistics.observed_pct")
     sentences = ("{value}.", "It ranges from {min} to {max}, with a mean of {mean}.")
     located = ("The highest lies at latitude {latitude}, longitude {longitude}.",)
     return Task(f"the {_WORDS[statistic]} {variable.noun}{where}{when}", sentences + located)
 
 
+def _bands(draft: Draft, role: str) -> list[str]:
+    return next((list(layer.card().bands) for layer in draft.event.layers if layer.role == role), [])
+
+
 def _in_pixels(draft: Draft, role: str) -> bool:
-    return any(layer.role == role and layer.frame.pixels for layer in draft.event.layers)
+    return any(frame.pixels for layer in draft.event.layers if layer.role == role and (frame := layer.card().frame))
 
 
 def _variable(terms: Terms, draft: Draft) -> str | None:
-    keys = {term.value for term in terms.each("variable")} | {key for kind, key in _IMPLIED.items() if terms.first(kind)}
+    keys = {term.value for term in terms.each("variable")} | {
+        key for kind, key in _IMPLIED.items() if terms.first(kind)
+    }
     if "intensity" in keys or (terms.first("ask:strong", "rank:strongest") and draft.hazard.key == "earthquake"):
         keys = keys - {"intensity"} | {"mmi"}
     if not keys and terms.first("ask:high", "point") and terms.first("ask:high", "rank"):
-        keys = {"elevation"} if not terms.first("hazard", "state") else {"depth"} if terms.first("hazard:water") else keys
-    timed = terms.first(*_WHEN, "change", "series")
+        keys = (
+            {"elevation"} if not terms.first("hazard", "state") else {"depth"} if terms.first("hazard:water") else keys
+        )
+    timed = terms.first(*WHEN, "change", "series")
     if not keys and timed and terms.first("subject:people") and not terms.first("state", "hazard", "access", "need"):
         return "people"
     if not keys or terms.first(*_THINGS, "kind", "filter", "road_class", "anyone"):
@@ -122,7 +152,9 @@ def _variable(terms: Terms, draft: Draft) -> str | None:
     sized = terms.first("unit:km2", "unit:ha", "unit:acre", "ask:size", "ask:share") or (
         terms.first("ask:amount") and terms.first("subject:area")
     )
-    if (by and not terms.first("rank")) or sized:
+    placed = ("link", "state", "name", "whole", "quantifier")
+    ground = any(not terms.before(term).is_(*placed) for term in terms.each("subject:area", "subject:areas"))
+    if (by and not terms.first("rank")) or sized or ground:
         return None
     if len(keys) > 1:
         raise Refusal("Ask about one measure at a time.")
@@ -165,7 +197,15 @@ def _point(term: Term, draft: Draft, terms: Terms) -> tuple[dict[str, Any], str]
 
 
 def _by_zone(
-    terms: Terms, draft: Draft, raster: str, place: dict[str, Any], central: str | None, high: bool, low: bool, what: str, unit: str | None
+    terms: Terms,
+    draft: Draft,
+    raster: str,
+    place: dict[str, Any],
+    central: str | None,
+    high: bool,
+    low: bool,
+    what: str,
+    unit: str | None,
 ) -> Task:
     which = bool(drop(terms, "ask:which")) or not terms.first("by", "link:by")
     drop(terms, *_ZONES, "by")
@@ -179,43 +219,6 @@ def _by_zone(
         return Task(f"the {_WORDS[statistic]} {what}, in all and by zone", ("{value}.", "By zone: {by_zone}."))
     draft.add("ranked", "rank", table=table, order="lowest" if low else "highest", top=1)
     lead_with(draft, "$ranked.first", amount="$ranked.first_value", by_zone=table)
-    reading = f"the zone with the {'lowest' if low else 'highest'} {statistic.replace('max', 'maximum').replace('min', 'minimum')} {what}"
+    noun = {"max": "maximum", "min": "minimum"}.get(statistic, statistic)
+    reading = f"the zone with the {'lowest' if low else 'highest'} {noun} {what}"
     return Task(reading, ("{value}: {amount}.",))
-
-
-def _by_date(rasters: Any, statistic: str, place: dict[str, Any], draft: Draft) -> str:
-    each = draft.add("statistics", "zonal_statistics", for_each=rasters, raster="$item", **place)
-    return draft.add("by_date", "group", table=each, by="item", how="max", column=statistic)
-
-
-def _over_time(
-    terms: Terms, draft: Draft, table: str, what: str, end: str | None, unit: str | None, dates: list[str]
-) -> Task:
-    asks_when = bool(terms.first("calendar:when") or (terms.first(*_WHEN) and not terms.first("by", "link:by")))
-    steps = [term.value for term in drop(terms, *_WHEN)]
-    ways = {term.value for term in drop(terms, "change:change", "change:grow", "change:shrink")}
-    listed = bool(drop(terms, "series", "by")) or (bool(steps) and not asks_when)
-    drop(terms, "ask:which")
-    length = {"year": 4, "month": 7}.get(steps[0] if steps else "", 10)
-    if len({date[:length] for date in dates}) < len(dates):
-        raise Refusal(f"The layer has several dates in one {steps[0]}. Ask for the date instead.")
-    draft.add("trend", "trend", table=table)
-    span, series = f"of the {len(dates)} dates from {dates[0]} to {dates[-1]}", "By date: {by_date}."
-    if end and asks_when:
-        if ways:
-            window = "fall" if "shrink" in ways else "rise"
-            if end == "low" or "change" in ways:
-                raise Refusal("I can tell when it rose or fell most.")
-            lead_with(draft, f"$trend.{window}_to", start=f"$trend.{window}_from", amount=f"$trend.largest_{window}")
-            return Task(f"the end of the largest {window} in the {what}, {span}", ("From {start} to {value}: {amount}.",))
-        lead_with(draft, f"$trend.{end}_date", amount=converted(f"$trend.{end}", unit, draft), by_date=table)
-        extreme = "lowest" if end == "low" else "highest"
-        return Task(f"the date at which the {what} was {extreme}, {span}", ("{value}: {amount}.", series))
-    if end or asks_when or not (ways or listed):
-        raise Refusal(f"Name one date, or ask when it was highest or how it changed. The dates are {listing(dates)}.")
-    ends = {"first": "$trend.first", "last": "$trend.last"}
-    sign = "first - last" if "shrink" in ways else "last - first"
-    value = draft.add("difference", "calculate", expression=f"({sign}) / first" if unit == "%" else sign, values=ends, unit=unit)
-    lead_with(draft, value, **ends, by_date=table)
-    asked = "fall (first minus last)" if "shrink" in ways else "change (last minus first)"
-    return Task(f"the {asked} in the {what}, {span}", ("{value}: from {first} to {last}.", series))
