@@ -146,6 +146,7 @@ def storm(scene):
     others = [(210, 10, 10, 1), (310, 10, 10, 0), (10, 310, 10, 0), (10, 210, 10, None)]
     buildings = north_west + south_east + others
     _graded(scene, buildings)
+    scene.features("area", [box(0, 0, 400, 400)])
     patches = [
         ((south // 10, (south + side) // 10), (east // 10, (east + side) // 10), grade + 1)
         for east, south, side, grade in buildings
