@@ -34,7 +34,11 @@ def run(
         "figures": {name: figure.model_dump(mode="json") for name, figure in done.evidence.answer.items()},
         "omitted": dict(done.omitted),
         "assumptions": done.assumptions,
-        "warnings": [*done.warnings, *event_warnings(event), *(left_over(folder, (ANSWER_FILE,)) if folder else [])],
+        "warnings": list(
+            dict.fromkeys(
+                [*done.warnings, *event_warnings(event), *(left_over(folder, (ANSWER_FILE,)) if folder else [])]
+            )
+        ),
     }
     if folder:
         with saving(folder, done.evidence) as staging:

@@ -92,7 +92,9 @@ def unused_layers(run: Run, event: Event) -> list[str]:
     unused = [
         f"{layer.title} ({layer.role})"
         for layer in event.layers
-        if layer.role not in (None, *_BACKDROPS) and not any(source.path in used for source in layer.sources)
+        # Of several layers with one role, an assumption already says which was used.
+        if layer.role not in (None, *_BACKDROPS, *(each.role for each in run.evidence.inputs))
+        and not any(source.path in used for source in layer.sources)
     ]
     return [f"Read, but not used in any figure: {listing(unused, limit=6)}."] if unused else []
 

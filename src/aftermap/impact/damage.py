@@ -102,6 +102,8 @@ def inventory(survey: Survey, rules: Rules, zones: Zones | None) -> Record:
     whole = tallied(np.zeros(len(layer), dtype=int), 1).iloc[0]
     fields: dict[str, Value] = {name: _figure(name, whole, unit, layer) for name, unit in units.items()}
     members = rules.members()
+    if not members["possibly_damaged"].any():
+        fields["possibly_damaged"] = Quantity(value=None, unit=noun, reason="This scale has no such grade.")
     condition = np.select([members["damaged"], members["intact"], members["graded"]], [2, 0, 1], 3)[codes]
     added: dict[str, Any] = {
         "condition": pd.Categorical.from_codes(condition, CONDITIONS),

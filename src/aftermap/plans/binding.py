@@ -26,6 +26,8 @@ _UNIT_OF_SUFFIX = {
     "m2": "m2",
     "km2": "km2",
     "ha": "ha",
+    "m3": "m3",
+    "t": "t",
     "minutes": "min",
     "days": "day",
     "pct": "%",
@@ -157,13 +159,19 @@ def _in_unit(value: Any, factor: float, keep_unit: str | None) -> Any:
 def _argument(parameter: Parameter, given: Mapping[str, Any], follower: _Follower, settings: Mapping[str, Any]) -> Any:
     value = given.get(parameter.name, _OMITTED)
     if value is not _OMITTED:
-        unit = _UNIT_OF_SUFFIX.get(parameter.name.rpartition("_")[2])
+        unit = _unit_of(parameter.name)
         value = _handles(parameter, value, follower) if parameter.accepts else follower.plain(value, unit)
     if value is _OMITTED or (value is None and (parameter.accepts or not parameter.required)):
         if parameter.required:
             raise Mistake(f"is required. {parameter.description}")
         value = settings.get(parameter.name, parameter.default) if parameter.setting else parameter.default
     return value if parameter.accepts else _validated(parameter, value)
+
+
+def _unit_of(name: str) -> str | None:
+    """`distance_m` is in m, and `debris_t_per_m3` in t/m3."""
+    units = [_UNIT_OF_SUFFIX.get(part.rpartition("_")[2]) for part in name.split("_per_")]
+    return None if None in units else "/".join(map(str, units))
 
 
 def _validated(parameter: Parameter, value: Any) -> Any:

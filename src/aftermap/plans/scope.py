@@ -9,7 +9,7 @@ import pandas as pd
 
 from aftermap.core.errors import NotApplicableError
 from aftermap.core.files import hash_json
-from aftermap.core.text import listing, suggest
+from aftermap.core.text import suggest
 from aftermap.layers.cards import Card
 from aftermap.layers.event import Event
 from aftermap.layers.layer import Layer
@@ -136,7 +136,7 @@ class Scope:
         for name in target.path:
             # Tools leave out the tables that their layers cannot fill, such as by_zone without zones.
             if name.startswith("by_") and handle.card.kind == "record" and name not in handle.card.fields:
-                raise NotApplicableError(f"{handle.reference} has no '{name}'. It has {listing(handle.card.fields)}.")
+                raise NotApplicableError(f"{handle.reference} has no '{name}': its step was given no {name[3:]}s.")
             handle = handle.field(name)
         return handle
 

@@ -9,8 +9,15 @@ MISSING = "–"
 # Units that count whole things, though a share of a population cell makes some counts fractional.
 _COUNTED = ("people", "buildings", "facilities", "places", "shelters", "bridges", "patches", "count")
 _UNIT_SIGNS = {"km2": "km²", "m2": "m²", "m3": "m³"}
-_UNIT_SUFFIXES = ("km2", "km", "m2", "m", "pct", "min")
-_AFFECTED = {"flood": "flooded", "burn": "burnt", "wildfire": "burnt"}
+_UNIT_SUFFIXES = ("km2", "km", "m2", "m", "pct", "min", "ha")
+_AFFECTED = {
+    "flood": "flooded",
+    "wildfire": "burnt",
+    "earthquake": "shaken",
+    "forest loss": "cleared",
+    "urban growth": "newly built",
+    "air pollution": "polluted",
+}
 _LABELS = {
     "affected_area_km2": "{affected} area",
     "unobserved_area_km2": "area not observed",
@@ -22,10 +29,21 @@ _LABELS = {
     "road_km_closed": "roads closed",
     "people_never_connected": "people never connected",
     "places_never_connected": "places never connected",
+    "before_area_km2": "{affected} before, on common ground",
+    "after_area_km2": "{affected} after, on common ground",
+    "new_area_km2": "newly {affected}",
+    "before_unverified_km2": "of which not observed after",
+    "after_unverified_km2": "of which not observed before",
+    "common_area_km2": "common ground",
+    "common_observed_km2": "observed on every date",
+    "buildings_damaged": "buildings damaged or worse",
+    "buildings_severe": "buildings severely damaged",
+    "severe_area_m2": "severely damaged footprint",
+    "damage_severity": "severity, from 0 to 1",
     "minutes_before": "time before",
     "km_before": "distance before",
 }
-_WORDS = {"unobserved": "not observed", "unexposed": "not exposed"}
+_WORDS = {"unobserved": "not observed", "unexposed": "not exposed"} | {x: x.upper() for x in ("mmi", "ndvi", "no2")}
 
 
 def affected_word(hazard: str) -> str:

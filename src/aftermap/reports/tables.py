@@ -20,9 +20,15 @@ _HEADLINES = {
     "places_exposed": ("places_unobserved",),
     "places_cut_off": ("places_never_connected",),
     "shelters_exposed": ("shelters_unobserved",),
+    "buildings_destroyed": ("buildings_severe", "severe_pct", "severe_area_m2", "worst_zone", "worst_quadrant"),
+    "buildings_damaged": ("damaged_pct", "buildings_possibly_damaged", "buildings_intact", "damage_severity"),
+    "buildings_graded": ("buildings_ungraded", "buildings_worsened", "buildings_improved"),
+    "before_area_km2": ("before_unverified_km2", "common_area_km2", "common_observed_km2"),
+    "after_area_km2": ("after_unverified_km2", "new_area_km2", "persistent_area_km2", "receded_area_km2"),
+    "people_newly_exposed": ("people_no_longer_exposed",),
 }
 # Zones are ranked by the first of these that they have, and ties by the next.
-_SEVERITY = ("people_exposed", "buildings_exposed", "places_exposed", "affected_area_km2")
+_SEVERITY = ("people_exposed", "buildings_exposed", "places_exposed", "affected_area_km2", "buildings_severe")
 _REMAINDER_ROWS = 2
 # Per cent. Less than this is a sliver where two outlines differ.
 _NOTHING_OBSERVED = 1e-3
@@ -113,6 +119,14 @@ def zone_sheets(summary: Summary) -> list[Sheet]:
     known = [name for headline, details in _HEADLINES.items() for name in (headline, *details)]
     names = [name for name in known if name in present] + [name for name in present if name not in known]
     second = [name for name in names if any(word in name for word in ("unobserved", "unexposed", "never_connected"))]
+    # Damage has a table of its own, by zone.
+    own_table = summary.tables.get("damage_by_zone")
+    names = [
+        x
+        for x in names
+        if not (own_table and x != "buildings_destroyed" and _step_of(summary, x) == own_table.evidence)
+    ]
+    second = [name for name in second if name in names]
     ranking = [name for name in _SEVERITY if name in present]
     zones = sorted(
         summary.zones[:-_REMAINDER_ROWS], key=lambda zone: [-_number(zone.figures.get(name)) for name in ranking]
@@ -124,6 +138,10 @@ def zone_sheets(summary: Summary) -> list[Sheet]:
     first = sorted((name for name in names if name not in second), key=lambda name: name == "observed_pct")
     sheets = [_zone_sheet(summary, zones, first, "By zone", note, bar=ranking[0] if ranking else None)]
     return sheets + ([_zone_sheet(summary, zones, second, "Other figures by zone", "")] if second else [])
+
+
+def _step_of(summary: Summary, name: str) -> str:
+    return next(zone.figures[name].evidence for zone in summary.zones if name in zone.figures)
 
 
 def _zone_sheet(

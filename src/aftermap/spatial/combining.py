@@ -142,7 +142,8 @@ def _union(first: Footprint, second: Footprint) -> Footprint:
     shapes, ranks = np.concatenate([first.pieces, second.pieces]), np.r_[first.classes, second.classes]
     if (first.hazard, first.legend) != (second.hazard, second.legend):
         hazard = first.hazard if first.hazard == second.hazard else AREA
-        first, ranks = replace(first, hazard=hazard, legend=(INSIDE,)), np.zeros_like(ranks)
+        closes_roads = not (first.passable and second.passable)
+        first, ranks = replace(first, hazard=hazard, legend=(INSIDE,), closes_roads=closes_roads), np.zeros_like(ranks)
     pieces, classes = no_geometries(), np.empty(0, dtype=int)
     for rank in np.unique(ranks)[::-1]:
         _, added = subtract(dissolve(shapes[ranks == rank]), pieces)

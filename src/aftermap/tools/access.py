@@ -26,29 +26,9 @@ from aftermap.spatial.footprint import STATES, Footprint
 from aftermap.spatial.roads.noding import Crossings
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, zones_of
 from aftermap.tools.parameters import RoadClasses, ZoneLayer, as_list
+from aftermap.tools.road_parameters import CloseDestinations, DestinationSnap, Kinds, OriginSnap, Position, Roads
 
-_Roads: TypeAlias = Annotated[Network, Takes("The result of road_network.")]
-_Position: TypeAlias = Annotated[list[Annotated[float, Field(allow_inf_nan=False)]], Field(min_length=2, max_length=2)]
 _Grade: TypeAlias = Literal["Possibly damaged", "Damaged", "Destroyed", "minor-damage", "major-damage", "destroyed"]
-_OriginSnap: TypeAlias = Annotated[
-    float,
-    Field(gt=0, le=50_000, description="How far an origin may lie from its road, in metres."),
-    Setting("Aftermap's choice: about 25 minutes on foot."),
-]
-_DestinationSnap: TypeAlias = Annotated[
-    float,
-    Field(gt=0, le=50_000, description="How far a destination may lie from its road, in metres."),
-    Setting("Aftermap's choice: a facility further from every road lies beyond the mapped network."),
-]
-_CloseDestinations: TypeAlias = Annotated[
-    bool,
-    Field(description="Whether a destination is out of use if graded unusable or standing where a road would close."),
-    Setting("Aftermap's choice: reaching a flooded clinic helps nobody."),
-]
-_Kinds: TypeAlias = Annotated[
-    Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)] | None,
-    Field(description="Keep only destinations of these kinds, such as hospital."),
-]
 _RISK = Setting("Aftermap's choice: minutes of detour that are worth a kilometre less of it.")
 _TEXT, _KM = Column("text"), Column("number", "km")
 
@@ -143,14 +123,14 @@ def _foresee_access(network: Card, origins: Card, zones: Card | None, **_: Any) 
 @tool(foresee=_foresee_access)
 def access(
     workspace: Workspace,
-    network: _Roads,
+    network: Roads,
     origins: Annotated[Raster | Features, Takes("Who sets out: a population, or places, buildings or other features.")],
     destinations: Annotated[Features, Takes("Where to: facilities, shelters or other features.")],
     zones: ZoneLayer = None,
-    kinds: _Kinds = None,
-    origin_snap_m: _OriginSnap = ORIGIN_SNAP_M,
-    destination_snap_m: _DestinationSnap = DESTINATION_SNAP_M,
-    close_destinations: _CloseDestinations = True,
+    kinds: Kinds = None,
+    origin_snap_m: OriginSnap = ORIGIN_SNAP_M,
+    destination_snap_m: DestinationSnap = DESTINATION_SNAP_M,
+    close_destinations: CloseDestinations = True,
 ) -> Record:
     """Everyone to the nearest destination they can reach by road, before and now. Gives the figures `cut_off` (could
     before, cannot now), `never_connected`, `connected`, `total`, `relying_on_unobserved` and `relying_on_bridges`;
@@ -185,15 +165,15 @@ def _foresee_route(network: Card, **_: Any) -> Card:
 @tool(foresee=_foresee_route)
 def route(
     workspace: Workspace,
-    network: _Roads,
-    start: Annotated[Features | _Position, Takes("One feature, or [longitude, latitude].")],
-    end: Annotated[Features | _Position, Takes("[longitude, latitude], or features: the nearest reachable is taken.")],
+    network: Roads,
+    start: Annotated[Features | Position, Takes("One feature, or [longitude, latitude].")],
+    end: Annotated[Features | Position, Takes("[longitude, latitude], or features: the nearest reachable is taken.")],
     preference: Annotated[
         Preference,
         Field(description="Least time, least distance, least risk (then time), or least time plus risk."),
     ] = "fastest",
     when: Annotated[When, Field(description="On the roads as they are now, or as they were before.")] = "now",
-    kinds: _Kinds = None,
+    kinds: Kinds = None,
     water_risk: Annotated[
         float, Field(ge=0, le=1000, description="The weight of a kilometre in shallow water."), _RISK
     ] = DEFAULT_RISKS.water,
@@ -206,9 +186,9 @@ def route(
     unobserved_risk: Annotated[
         float, Field(ge=0, le=1000, description="The weight of a kilometre on unobserved ground."), _RISK
     ] = DEFAULT_RISKS.unobserved,
-    origin_snap_m: _OriginSnap = ORIGIN_SNAP_M,
-    destination_snap_m: _DestinationSnap = DESTINATION_SNAP_M,
-    close_destinations: _CloseDestinations = True,
+    origin_snap_m: OriginSnap = ORIGIN_SNAP_M,
+    destination_snap_m: DestinationSnap = DESTINATION_SNAP_M,
+    close_destinations: CloseDestinations = True,
 ) -> Record:
     """One route by road. Gives `reachable`, `km`, `minutes`, `km_before`, `minutes_before`, `destination`,
     `km_in_water`, `km_unobserved`, `unverified_bridges` and the `line`. If there is no route, the figures are empty

@@ -96,12 +96,12 @@ def footprint(
     min_canopy_pct: Annotated[
         float,
         Field(ge=0, le=100, description="Loss counts only where `tree_cover` was at least this."),
-        Setting("Aftermap's choice: all mapped loss. Global Forest Watch reports at 30."),
+        Setting("Aftermap's choice: all mapped loss. Many published totals count from 30."),
     ] = 0,
     min_patch_ha: Annotated[
         float,
         Field(ge=0, description="Only patches larger than this count, in hectares."),
-        Setting("Aftermap's choice: every patch. FAO counts forest above 0.5."),
+        Setting("Aftermap's choice: every patch. Many definitions of forest count from 0.5."),
     ] = 0,
     closes_roads: Annotated[
         bool | None,
@@ -111,7 +111,7 @@ def footprint(
     dnbr_breaks: Annotated[
         _Breaks,
         Field(description="The dNBR at which each class of burn severity begins."),
-        Setting("Key and Benson (2006), as used by the USGS: low, moderate-low, moderate-high and high."),
+        Setting("The customary dNBR classes of the USGS: low, moderate-low, moderate-high and high."),
     ] = [0.1, 0.27, 0.44, 0.66],
     min_mmi: Annotated[
         float,
@@ -141,7 +141,7 @@ def footprint(
     anomaly_z_breaks: Annotated[
         _Breaks,
         Field(description="The standard deviations at which an anomaly is moderate, severe and extreme."),
-        Setting("The drought classes of McKee et al. (1993), which were made for rainfall."),
+        Setting("Aftermap's choice, after the customary classes of the Standardised Precipitation Index."),
     ] = [1, 1.5, 2],
     clearing_ndvi_drop: Annotated[
         float,
@@ -156,7 +156,7 @@ def footprint(
     forest_canopy_pct: Annotated[
         float,
         Field(ge=0, le=100, description="In a footprint of tree cover, forest begins at this canopy."),
-        Setting("The usual threshold of Global Forest Watch."),
+        Setting("Aftermap's choice: the threshold most often used with Hansen's layers."),
     ] = 30,
     tsunami_depths_m: Annotated[
         _Breaks,

@@ -23,8 +23,8 @@ from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.plans.workspace import Workspace
 from aftermap.spatial.footprint import Footprint
 from aftermap.spatial.gazetteer import axes_of, place_at
-from aftermap.tools.access import _CloseDestinations, _DestinationSnap, _Kinds, _OriginSnap, _Position, _Roads
 from aftermap.tools.parameters import Hazard, as_list
+from aftermap.tools.road_parameters import CloseDestinations, DestinationSnap, Kinds, OriginSnap, Position, Roads
 
 _Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 # A column that is given as a unit, or as None, holds numbers.
@@ -70,14 +70,14 @@ def _foresee_shelters(network: Card, origins: Card, **_: Any) -> Card:
 @tool(foresee=_foresee_shelters)
 def assign_shelters(
     workspace: Workspace,
-    network: _Roads,
+    network: Roads,
     origins: Annotated[Raster | Features, Takes("A population, or features with `people`, such as rows of access.")],
     shelters: Annotated[Features, Takes("Shelters or other features, with their `capacity`.")],
     who: Annotated[
         Literal["auto", "exposed", "all"],
         Field(description="Who needs a shelter. auto: of a population, those in the network's hazard; else all."),
     ] = "auto",
-    kinds: _Kinds = None,
+    kinds: Kinds = None,
     within_minutes: Annotated[_Positive | None, Field(description="The longest trip allowed.")] = None,
     when: Annotated[When, Field(description="On the roads as they are now, or as they were before.")] = "now",
     shelter_capacity: Annotated[
@@ -85,9 +85,9 @@ def assign_shelters(
         Field(description="How many people a shelter holds where its layer does not say."),
         Setting("None is assumed: without it, such shelters are refused."),
     ] = None,
-    origin_snap_m: _OriginSnap = ORIGIN_SNAP_M,
-    destination_snap_m: _DestinationSnap = DESTINATION_SNAP_M,
-    close_destinations: _CloseDestinations = True,
+    origin_snap_m: OriginSnap = ORIGIN_SNAP_M,
+    destination_snap_m: DestinationSnap = DESTINATION_SNAP_M,
+    close_destinations: CloseDestinations = True,
 ) -> Record:
     """Place the most people in shelters by road under capacity, at the least travel time. Gives `placed`, `unplaced`
     (the sum of `no_room`, `need_rescue` and `unreachable`), `total`, `capacity`, `shortfall` (total less capacity),
@@ -123,15 +123,15 @@ def _foresee_repairs(network: Card, place: Any, origins: Card | None, **_: Any) 
 @tool(foresee=_foresee_repairs)
 def plan_repairs(
     workspace: Workspace,
-    network: _Roads,
-    destinations: Annotated[Features | _Position, Takes("Features, any one of which will do, or a position.")],
-    place: Annotated[Features | _Position | None, Takes("One feature to reconnect, or [longitude, latitude].")] = None,
+    network: Roads,
+    destinations: Annotated[Features | Position, Takes("Features, any one of which will do, or a position.")],
+    place: Annotated[Features | Position | None, Takes("One feature to reconnect, or [longitude, latitude].")] = None,
     origins: Annotated[Raster | Features | None, Takes(_WHO)] = None,
     k: Annotated[int, Field(ge=1, le=50, description="With `origins`: how many repairs can be made.")] = 1,
-    kinds: _Kinds = None,
-    origin_snap_m: _OriginSnap = ORIGIN_SNAP_M,
-    destination_snap_m: _DestinationSnap = DESTINATION_SNAP_M,
-    close_destinations: _CloseDestinations = True,
+    kinds: Kinds = None,
+    origin_snap_m: OriginSnap = ORIGIN_SNAP_M,
+    destination_snap_m: DestinationSnap = DESTINATION_SNAP_M,
+    close_destinations: CloseDestinations = True,
 ) -> Record:
     """Which closed roads and bridges to reopen. Gives the number of `repairs`, their `names`, `km` and `rows`, and
     `optimal`. For a `place` they are the fewest that reconnect it, with `possible` and `route_km`. For `origins` they
@@ -166,12 +166,12 @@ def _foresee_sites(network: Card, origins: Card, existing: Card | None, kinds: l
 @tool(foresee=_foresee_sites)
 def site_facilities(
     workspace: Workspace,
-    network: _Roads,
+    network: Roads,
     origins: Annotated[Raster | Features, Takes(_WHO)],
     k: Annotated[int, Field(ge=1, le=50, description="How many new facilities.")] = 1,
     within_minutes: Annotated[_Positive, Field(description="An origin this near a facility by road is covered.")] = 30,
     existing: Annotated[Features | None, Takes("The facilities there are already.")] = None,
-    kinds: _Kinds = None,
+    kinds: Kinds = None,
     candidates: Annotated[Features | None, Takes("Possible sites; by default, points on open roads.")] = None,
     objective: Annotated[
         Objective, Field(description="The most covered, or the least total travel time.")
@@ -181,9 +181,9 @@ def site_facilities(
         Field(ge=4, le=5000, description="The most points on roads that are tried as sites."),
         Setting("Aftermap's choice: few enough to solve in seconds."),
     ] = MOST_CANDIDATES,
-    origin_snap_m: _OriginSnap = ORIGIN_SNAP_M,
-    destination_snap_m: _DestinationSnap = DESTINATION_SNAP_M,
-    close_destinations: _CloseDestinations = True,
+    origin_snap_m: OriginSnap = ORIGIN_SNAP_M,
+    destination_snap_m: DestinationSnap = DESTINATION_SNAP_M,
+    close_destinations: CloseDestinations = True,
 ) -> Record:
     """Where to open `k` new facilities. Gives `sites`, `names`, `newly_covered`, `total` and `optimal`; `covered`,
     `covered_pct`, `unreachable` and `mean_minutes` with the new sites, and `covered_before`, `covered_before_pct`,
@@ -217,7 +217,7 @@ def clear_ground(
     dem: Annotated[Raster | None, Takes("Heights, for the slope.", ("dem",))] = None,
     land_cover: Annotated[Raster | None, Takes("Land cover, to keep out of woods.", ("land_cover",))] = None,
     near: Annotated[
-        Features | _Position | None, Takes("Search around these features, or [longitude, latitude].")
+        Features | Position | None, Takes("Search around these features, or [longitude, latitude].")
     ] = None,
     within_m: Annotated[float, Field(gt=0, le=100_000, description="How far from `near` to search.")] = 1000,
     area_m2: Annotated[_Positive | None, Field(description="The least area, such as the camp_area of needs.")] = None,

@@ -9,7 +9,7 @@ from aftermap.layers.event import Event
 from aftermap.layers.table import Features
 from aftermap.plans.combining import combine, optional, prefixed
 from aftermap.plans.plan import Plan
-from aftermap.workflows.loader import load_plan
+from aftermap.workflows.loader import load_plan, plan_from
 
 # Each workflow with the roles that call for it. The first that applies leads the assessment.
 HAZARD_ROLES = {
@@ -24,6 +24,8 @@ HAZARD_ROLES = {
 }
 # With nothing but imagery, what it is taken to show. Tree cover beside it points to forest loss instead.
 _IMAGERY = {"sar": "flood", "optical": "wildfire"}
+# With damage but no footprint, grades alone close roads.
+_ACCESS_BY_GRADE = [{"id": "network", "tool": "road_network", "args": {"roads": "@roads"}}, {"include": "access"}]
 _CHOOSE = "--set hazard=NAME"
 
 
@@ -55,10 +57,12 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
             f"begin with {others}. Choose one with {_CHOOSE}."
         )
         plans[1:] = [optional(prefixed(plan, f"{plan.name}_")) for plan in plans[1:]]
-    if plans and plans[0].name == "flood" and any(len(event.dates(role)) > 1 for role in HAZARD_ROLES["flood"]):
+    if plans and plans[0].name == "flood" and _shows_change(event):
         plans.append(optional(load_plan("change")))
     if _shows_damage(event) and not (hazard and refusals):
         plans.append(optional(load_plan("damage")) if plans else load_plan("damage"))
+        if len(plans) == 1 and _graded(event, "roads"):
+            plans.append(optional(plan_from({"steps": _ACCESS_BY_GRADE}, "damage")))
     if not plans:
         raise InputError(" ".join(refusals) or _no_hazard(event))
     return Assessing(combine(plans), (*warnings, *refusals))
@@ -81,9 +85,19 @@ def _hazards_shown(event: Event) -> tuple[list[str], list[str]]:
     return [_IMAGERY[roles[0]]], [note]
 
 
+def _shows_change(event: Event) -> bool:
+    """A radar pair is one flood and its reference; it takes three scenes to make a series."""
+    mapped = [len(event.dates(role)) for role in HAZARD_ROLES["flood"] if event.has(role)]
+    return max(mapped) > 1 if mapped else len(event.dates("sar")) > 2
+
+
 def _shows_damage(event: Event) -> bool:
-    graded = (x for x in event.layers if x.role == "buildings" and isinstance(x, Features) and "grade" in x.rows)
-    return event.has("damage") or any(layer.rows["grade"].notna().any() for layer in graded)
+    return event.has("damage") or _graded(event, "buildings")
+
+
+def _graded(event: Event, role: str) -> bool:
+    layers = (x for x in event.layers if x.role == role and isinstance(x, Features) and "grade" in x.rows)
+    return any(layer.rows["grade"].notna().any() for layer in layers)
 
 
 def _spoken(workflow: str) -> str:

@@ -21,7 +21,7 @@ GROUND, ROADS, BUILDINGS, SITES, LIMITS = "Ground", "Roads", "Buildings", "Facil
 EXPOSED, DARK = "#9c1136", "#26313c"
 _UNKNOWN = "#8d7bb8"
 _WATER_RAMP = ("#bfe2f6", "#86c1ea", "#4d9bd9", "#236db8")
-_OTHER_RAMP = ("#fbe7a1", "#f3c070", "#d99560", "#a8704f")
+_OTHER_RAMP = ("#fdf0b0", "#f7bd5c", "#dd7a3a", "#8c4526")
 _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
 _MINOR_ROADS = ("track", "service")
 _PLACE_RANKS = ("city", "town", "suburb", "village")
@@ -67,7 +67,9 @@ def ground(footprint: Footprint | None, *, by_class: bool = True) -> Iterator[Ma
 
 def _shades(ramp: tuple[str, ...], footprint: Footprint) -> list[str]:
     """A class whose severity is unknown stands outside the ramp."""
-    ranked = [name for name in footprint.legend if not name.endswith("unknown")]
+    # Classes above the worst that occurs would only crowd the others together.
+    worst = int(footprint.classes.max(initial=0)) if footprint.hazard != "flood" else len(footprint.legend)
+    ranked = [name for name in footprint.legend[: worst + 1] if not name.endswith("unknown")]
     # Few classes keep to the middle, where each is clearly seen.
     steps = np.linspace(0 if len(ranked) > 2 else 0.45, 1, len(ranked))
     shades = {name: _blend(ramp, step) for name, step in zip(ranked, steps, strict=True)}
