@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 import shapely
 
-from tests.builders import write_features, write_raster
+from tests.builders import line, write_features, write_raster
 
 
 def _people_and_zones(folder):
@@ -128,3 +128,30 @@ def test_refusals(askers, scene, question, reason):
 def test_the_reading_names_the_grades_that_were_counted(askers):
     reading = askers["quake"]("How many buildings are severely damaged?")["reading"]
     assert "major-damage or destroyed" in reading
+
+
+def test_shelter_places_are_planned_but_never_reported_as_taken(tmp_path, asker):
+    write_raster(_people_and_zones(tmp_path) / "flood_depth.tif", [[0.2, 0.2, 0, 0]])
+    write_features(tmp_path / "shelters.gpkg", [shapely.Point(350, -50)], name=["Gym"], capacity=[25])
+    write_features(tmp_path / "roads.gpkg", [line((10, -50), (390, -50))], highway=["primary"])
+    ask = asker(tmp_path)
+    assert ask("How many people cannot be placed in shelters?")["value"] == pytest.approx(5, abs=0.1)
+    assert ask("Is there enough shelter capacity?")["value"] is False
+    assert ask("How many people were sheltered?")["status"] == "refused"
+
+
+def test_burn_severity(tmp_path, asker):
+    write_raster(_people_and_zones(tmp_path) / "dnbr.tif", [[0.8, 0.5, 0.3, 0]])
+    ask = asker(tmp_path)
+    assert ask("How many people live in areas of high burn severity?")["value"] == pytest.approx(10, rel=1e-3)
+    assert ask("How many hectares burned at moderate severity or worse?")["value"] == pytest.approx(3, rel=5e-3)
+
+
+def test_one_closed_road_is_the_repair_that_reconnects(tmp_path, asker):
+    write_raster(_people_and_zones(tmp_path) / "flood_depth.tif", [[0, 1, 0, 0]])
+    write_features(tmp_path / "facilities.gpkg", [shapely.Point(350, -50)], amenity=["hospital"])
+    write_features(tmp_path / "places.gpkg", [shapely.Point(20, -50)], place=["village"], name=["Lowford"])
+    write_features(tmp_path / "roads.gpkg", [line((10, -50), (390, -50))], highway=["primary"], name=["Long Road"])
+    ask = asker(tmp_path)
+    assert "Long Road" in ask("Which repair reconnects the most people?")["value"]
+    assert ask("How many repairs reconnect Lowford?")["value"] == 1

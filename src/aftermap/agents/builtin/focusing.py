@@ -13,6 +13,7 @@ def read_hazard(terms: Terms, event: Event, cues: list[str | None]) -> Hazard:
     """The one that the words name, or else the only one that the layers show."""
     _read_water_supply(terms)
     _read_forest_loss(terms, event)
+    _read_other_causes(terms, event)
     named = set(filter(None, [*cues, *(term.cue for term in terms)]))
     if "flood" in named and ("tsunami" in named or hazards_of(event) == [HAZARDS["tsunami"]]):
         # A tsunami floods too, though a question about 'the flood' is not about it.
@@ -31,6 +32,16 @@ def read_hazard(terms: Terms, event: Event, cues: list[str | None]) -> Hazard:
         if not index:
             raise Refusal(f"There is no {hazard.noun} layer. Give one with --layer {flags}.")
     return hazard
+
+
+def _read_other_causes(terms: Terms, event: Event) -> None:
+    """A storm is the `hazard` layer if that bears its name, or the cause of damage where no hazard is mapped."""
+    for term in terms.each("cause"):
+        if any(layer.role == "hazard" and term.text.lower() in layer.name.lower() for layer in event.layers):
+            term.cue = "hazard"
+        elif hazards_of(event) or not terms.first("grade", "group:grade"):
+            raise Refusal(f"No layer shows a {term.text}. Give one with --layer hazard=PATH, and ask what is affected.")
+        term.kind, term.value = "hazard", "other"
 
 
 def _read_water_supply(terms: Terms) -> None:

@@ -52,7 +52,8 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     if (found := grading(draft.event, *roles)) is None:
         raise Refusal(f"No layer gives damage grades for the {roles[0]}. Ask which are affected instead.")
     layer, scale = found
-    partial = isinstance(layer, Features) and layer.role == "buildings" and bool(only_damaged(layer))
+    # Copernicus often maps only the damaged buildings. xBD labels every one.
+    partial = scale == EMS_GRADES and isinstance(layer, Features) and layer.role == "buildings" and only_damaged(layer)
     previous: Term | None = None
     for term in terms.each("grade"):
         grades = grades_of(terms, term, scale, draft)

@@ -23,12 +23,12 @@ HAZARDS = {
     each.key: each
     for each in (
         FLOOD,
-        Hazard("wildfire", "wildfire", ("burn",), "fire", "burnt", "unburnt"),
+        Hazard("wildfire", "wildfire", ("burn",), "fire", "in the burnt area", "outside the burnt area"),
         Hazard("earthquake", "earthquake", ("shaking",), "earthquake", "shaken"),
         Hazard("forest_loss", "forest_loss", ("forest_loss",), "forest loss", "within the forest loss"),
         Hazard("drought", "drought", ("drought", "vegetation_normal"), "drought", "in drought"),
-        Hazard("air_pollution", "air_pollution", ("no2",), "air pollution", "polluted with NO2"),
-        Hazard("urban_growth", "urban_growth", ("built_up",), "urban growth", "built up"),
+        Hazard("air_pollution", "air_pollution", ("no2",), "air pollution", "in air polluted with NO2"),
+        Hazard("urban_growth", "urban_growth", ("built_up",), "urban growth", "in the area built up"),
         Hazard("landslide", "hazard", ("landslide",), "landslide", "hit by the landslide"),
         Hazard("lava", "hazard", ("lava",), "lava", "covered by lava"),
         Hazard("tsunami", "hazard", ("tsunami",), "tsunami", "hit by the tsunami", "dry"),

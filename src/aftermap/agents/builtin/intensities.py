@@ -15,8 +15,8 @@ _VARIABLES = tuple(f"variable:{name}" for name in _SCALES)
 # The words of the USGS ShakeMap legend.
 _FELT = {"moderate": 5, "strong": 6, "very strong": 7, "severe": 8, "violent": 9}
 _BETWEEN = ("op", "link:of", "link:between", "link:from", "link:in", "verb", "point", "empty")
-# WHO global air quality guidelines (2021), annual mean.
-_WHO_UG_M3 = 10
+# Whether the daily or the annual guideline applies is for the layer's date to say.
+_WHO = [f"who {kind}{noun}" for kind in ("", "air quality ") for noun in ("limit", "limits", "guideline", "guidelines")]
 
 
 def read_intensities(terms: Terms) -> None:
@@ -27,10 +27,10 @@ def read_intensities(terms: Terms) -> None:
         if degree.value in _FELT and terms.after(degree, "tail").is_("variable:mmi"):
             degree.kind, degree.number, degree.value = "number", _FELT[degree.value], "felt"
     for limit in terms.each("limit"):
-        if not limit.text.lower().startswith("who"):
-            raise Refusal(f"Give '{limit.text}' as a number, as in 'above 40 ug/m3'.")
-        limit.kind, limit.value, limit.number, limit.cue = "number", "", _WHO_UG_M3, "air_pollution"
-        terms.insert(terms.index(limit) + 1, Term("unit", "ug/m3", ""))
+        op = terms.before(limit)
+        if limit.text.lower() not in _WHO or not op.is_("op:>"):
+            raise Refusal(f"Give '{limit.text}' as a number, as in 'above 40 ug/m3', or say 'above the WHO guideline'.")
+        terms.merge(op, limit, Term("filter", "", "", filter=Filter("intensity", ("guideline",)), cue="air_pollution"))
     for variable in terms.each(*_VARIABLES):
         number = terms.after(variable, *_BETWEEN, *_VARIABLES)
         number = number if number.is_("number") else terms.before(variable, "tail", "unit", "link:of", "link:for")

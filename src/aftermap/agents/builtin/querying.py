@@ -8,6 +8,7 @@ from aftermap.agents.builtin.intensities import read_severity
 from aftermap.agents.builtin.measures import read_measure
 from aftermap.agents.builtin.names import flood_classes, levels_of
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span
+from aftermap.agents.builtin.severity import meaning_of_affected
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.layers.event import Event
@@ -51,8 +52,8 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
         notes.append(f"'{whole.text}' is read as the whole assessed area")
     if subject == "people" and with_facet(terms, "state") and with_facet(terms, "access", "minutes"):
         notes.append("whether they are affected is judged at the points where their trips start")
-    if draft.hazard.key == "earthquake" and with_facet(terms, "state") and not with_facet(terms, "intensity"):
-        notes.append(f"shaken means MMI {draft.setting('min_mmi'):g} or more")
+    if with_facet(terms, "state") and not with_facet(terms, "intensity"):
+        notes += meaning_of_affected(draft)
     query = Query(measure="amount", subject=subject, group=group, destinations=destinations or (), hazard=draft.hazard)
     query = read_measure(terms, query, yes_no=yes_no, of_groups=of_groups)
     if query.travels or query.find("passage"):

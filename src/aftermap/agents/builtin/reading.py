@@ -92,6 +92,8 @@ def _condition(each: Filter, query: Query) -> str:
         exact = each.span.low == each.span.high
         whole_class = f"MMI {each.span.low:g} to under {each.span.low + 1:g}"
         return f"at an intensity of {whole_class if exact else span_words(each.span)}"
+    if each.facet == "intensity" and each.values:
+        return "in air with more NO2 than the WHO guideline"
     if each.facet == "intensity":
         return "in the highest whole class of intensity that was reached"
     if each.facet == "grade":
@@ -127,7 +129,7 @@ def things_of(query: Query) -> str:
         noun = listing(re.sub(r"y$", "ie", _kinds([value])).removesuffix("s") + "s" for value in kind.values)
         filters.remove(kind)
     if not filters:
-        return f"{noun} in the assessed area"
+        return f"{noun}{f' of {query.hazard.noun}' * (query.subject == 'patches')} in the assessed area"
     return f"{noun} that {'is' if query.subject == 'area' else 'are'} {_conditions(filters, query)}"
 
 

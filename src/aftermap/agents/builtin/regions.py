@@ -82,6 +82,8 @@ def near(each: Filter, query: Query, step: str, rows: str, draft: Draft) -> tupl
         rows = draft.add("measured", "nearest", layer=rows, to=source) + ".rows"
         return rows, [condition("distance_m", metres, ">" if each.negated else "<=")]
     if not of_hazard:
+        if draft.event.has("area") and not query.needs_hazard and not query.graded:
+            draft.notes.append("as far as the layer reaches, also outside the assessed area")
         draft.amend(step, hazard=region)
         return rows, [condition("state", "unaffected" if each.negated else "affected")]
     other_state = any(other.facet == "state" and other != _AFFECTED for other in query.conditions)

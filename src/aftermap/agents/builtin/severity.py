@@ -4,6 +4,7 @@ import math
 
 from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin.query import Filter, Query, Refusal, Span
+from aftermap.layers.vocabulary import MICROGRAMS_PER_M3
 
 _THRESHOLDS = {">": "above", ">=": "at_least", "<": "below", "<=": "at_most"}
 _LAYERS = {"earthquake": "@shaking", "air_pollution": "@no2"}
@@ -21,7 +22,9 @@ def where(each: Filter, query: Query, draft: Draft) -> Where:
             raise Refusal("I can give the share of everything that lies at an intensity. Ask for the figures by class.")
         outside = [str(year) for year in _YEARS if not each.span.low <= year <= each.span.high]
         return [_AFFECTED, condition("band", outside, "!=")]
-    if each.span is None:
+    if each.values == ("guideline",):
+        draft.amend("hazard", layer="@no2", area="@area?")
+    elif each.span is None:
         draft.add("shaking", "zonal_statistics", raster="@shaking", area="@area?")
         top = draft.add("top", "calculate", expression="floor(x / '1 MMI')", values={"x": "$shaking.max"})
         draft.amend("hazard", at_least=top)
@@ -37,6 +40,19 @@ def where(each: Filter, query: Query, draft: Draft) -> Where:
         layer = _LAYERS.get(query.hazard.key)
         draft.amend("hazard", **limits, **({"layer": layer, "area": "@area?"} if layer else {}))
     return [_AFFECTED]
+
+
+def meaning_of_affected(draft: Draft) -> list[str]:
+    """For the hazards that have no edge of their own, but a threshold."""
+    key, event = draft.hazard.key, draft.event
+    if key == "earthquake":
+        return [f"shaken means MMI {draft.setting('min_mmi'):g} or more"]
+    if key == "drought" and not event.has("drought"):
+        return [f"drought means NDVI {draft.setting('drought_ndvi_drops')[0]:g} or more below its usual value"]
+    if key == "air_pollution" and any(x.role == "no2" and x.card().unit != MICROGRAMS_PER_M3 for x in event.layers):
+        ratio = draft.setting("no2_ratio_breaks")[0]
+        return [f"polluted means {ratio:g} times the usual column or more, which is no health limit"]
+    return ["polluted means above the WHO guideline"] if key == "air_pollution" else []
 
 
 def _classes(span: Span) -> Span:

@@ -89,7 +89,7 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
         "{value}.",
         f"From {{first}} ({dates[0]}) to {{last}} ({dates[-1]}), on the {{common_km2}} {ground} at every date.",
         "Where both dates were observed, {new} is new, {receded} is no longer affected and {persistent} is at both.",
-        "Of the later figure, {last_unverified!s} lies where an earlier map saw nothing, and may have been affected then.",
+        "Of the later figure, {last_unverified!s} lies where an earlier map saw nothing, so it may not be new.",
         "Of the earlier figure, {first_unverified!s} lies where a later map saw nothing.",
     )
     return Task(f"{reading}, on ground {'observed' if part else ground} at every date", sentences, yes_no=True)

@@ -37,6 +37,9 @@ def read_shelter_places(terms: Terms, draft: Draft) -> Task | None:
     enough = terms.first("plan:enough") and terms.first("kind:shelter", "column:capacity")
     if not (terms.first("plan:placed", "plan:unplaced") or enough):
         return None
+    able = any(term.text.lower() in ("can", "could", "fit") for term in terms)
+    if terms.first("plan:placed") and not (able or enough):
+        raise Refusal("Maps do not show who is in a shelter. Ask how many people can be placed in one.")
     short = [term.text.lower() for term in drop(terms, "plan:unplaced")]
     negated = bool(drop(terms, "not:not"))
     if short and negated:
@@ -153,7 +156,8 @@ def read_repairs(terms: Terms, draft: Draft) -> Task | None:
     lead_with(
         draft, fields["reconnected"] if wants_people else "$repairs.best" if k == 1 else fields["names"], **fields
     )
-    what = f"the {'repair that reconnects' if k == 1 else f'{k} repairs that together reconnect'} the most people to {goal}"
+    which = "repair that reconnects" if k == 1 else f"{k} repairs that together reconnect"
+    what = f"the {which} the most people to {goal}"
     sentences = ("{names}: {km} of road, reconnecting {reconnected} of the {cut_off} cut off.", _HEURISTIC)
     return Task(f"the number of people reconnected by {what}" if wants_people else what, sentences)
 
@@ -201,7 +205,7 @@ def read_siting(terms: Terms, draft: Draft) -> Task | None:
     axes = {f"{axis}s": f"$sites.rows.{axis}" for axis in ("latitude", "longitude")}
     lead_with(draft, "$sites.names", **fields, **axes)
     reading = (
-        f"the {k} {'site' if k == 1 else 'sites'} on open roads that bring the most people newly within "
+        f"the best {'site' if k == 1 else f'{k} sites'} on open roads to bring the most people within "
         f"{limit or 30:g} min of a {destination_words(kinds)}"
     )
     sentences = (

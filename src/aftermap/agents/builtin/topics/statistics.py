@@ -59,6 +59,8 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
     variable, event = _VARIABLES[key], draft.event
     derived = variable.source and (not variable.role or (event.has(variable.source) and not event.has(variable.role)))
     role = str(variable.source if derived else variable.role)
+    if key == "depth" and draft.hazard.key == "tsunami":
+        role = "tsunami"
     if key == "dnbr" and not event.has(role) and event.has("optical"):
         draft.card(draft.add("index", "derive_raster", layer="@optical", what="nbr")[1:])
         raise Refusal("I can give the area by burn severity, or the NBR at one date, but not a statistic of dNBR.")
@@ -67,6 +69,7 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
             f"There is no {role} layer, so the {variable.noun} is not known. Give one with --layer {role}=PATH."
         )
     high, low = bool(drop(terms, *_HIGH)), bool(drop(terms, *_LOW))
+    high |= bool(terms.first("ask:strong")) and not (low or terms.first("ask:mean", "ask:median"))
     middle = [term.value for term in drop(terms, "ask:mean", "ask:median")]
     if (high and low) or len(set(middle)) > 1:
         raise Refusal("Ask for one statistic at a time.")
