@@ -44,7 +44,9 @@ def test_a_workflow_with_nothing_to_answer_is_an_error(village, workflow):
 
 
 def test_the_ahr_update_is_compared_on_common_ground(data, tmp_path):
-    result = figures(data / "ahr-flood-2021", data / "ahr-flood-2021-update", out=tmp_path)
+    assessment = aftermap.assess(data / "ahr-flood-2021", data / "ahr-flood-2021-update", out=tmp_path)
+    result = {name: figure.value for name, figure in assessment.figures.items()}
+    assert sum(zone["figures"]["buildings_destroyed"]["value"] for zone in assessment.zones) == 753
     expected = {"before_area_km2": 4.8076, "after_area_km2": 6.4012, "buildings_destroyed": 753}
     assert {name: result[name] for name in expected} == pytest.approx(expected, rel=0.005)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -13,6 +13,7 @@ from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record
 from aftermap.plans.evidence import Figure
 from aftermap.plans.executor import Run
+from aftermap.plans.references import StepTarget, parse_reference
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Credit, ResultTable, Summary, ZoneRow
 from aftermap.spatial.footprint import Footprint
@@ -133,13 +134,15 @@ def _field(run: Run, step: str, name: str) -> object:
 def _zone_rows(run: Run) -> list[ZoneRow]:
     """A figure that is a field of its step is also a column of that step's `by_zone` table."""
     places = {
-        name: reference[1:].removesuffix("?").partition(".")[::2]
-        for name, reference in run.evidence.plan.answer.items()
+        name: (target.name, ".".join(target.path))
+        for name, figure in run.evidence.answer.items()
+        for target in parse_reference(run.evidence.plan.answer[name]).targets
+        if isinstance(target, StepTarget) and target.name == figure.evidence
     }
     rows: dict[str, ZoneRow] = {}
     for name, (step, column) in (places | {"observed_pct": ("area", "observed_pct")}).items():
         table = _field(run, step, "by_zone")
-        if not isinstance(table, Table) or column not in table.rows or name in run.omitted:
+        if not isinstance(table, Table) or column not in table.rows:
             continue
         for cells in table.records():
             row = rows.setdefault(cells["zone"], ZoneRow(name=cells["name"], code=cells["code"], figures={}))
