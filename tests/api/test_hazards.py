@@ -87,3 +87,26 @@ def test_graded_roads_cut_people_off_without_a_footprint(tmp_path):
     write_features(tmp_path / "population.gpkg", [shapely.Point(50, 5), shapely.Point(250, 5)], pop=[3, 40])
     result = figures(tmp_path, out=tmp_path / "out")
     assert (result["buildings_destroyed"], result["people_cut_off"]) == (1, 40)
+
+
+@pytest.mark.parametrize("grades", [["none", "minor", "major", "destroyed"], [0, 1, 2, 3], [1, 2, 3, 4]])
+def test_plain_grades_are_read(tmp_path, grades):
+    houses = [shapely.Point(20 * n, 0) for n in range(4)]
+    result = figures(write_features(tmp_path / "buildings.gpkg", houses, damage=grades))
+    assert [result[f"buildings_{name}"] for name in ("intact", "damaged", "severe", "destroyed")] == [1, 3, 2, 1]
+
+
+def test_mostly_unknown_grades_give_no_figure(tmp_path):
+    houses = [shapely.Point(20 * n, 0) for n in range(3)]
+    with pytest.raises(aftermap.InputError, match="No layer shows"):
+        aftermap.assess(write_features(tmp_path / "buildings.gpkg", houses, damage=["green", "amber", "destroyed"]))
+
+
+def test_response_and_change_serve_other_hazards(tmp_path):
+    layers = {
+        "population": write_raster(tmp_path / "p.tif", [[10, 20, 30]]),
+        "landslide@2024-01-01": write_features(tmp_path / "a.gpkg", [shapely.box(0, -100, 100, 0)]),
+        "landslide@2024-01-05": write_features(tmp_path / "b.gpkg", [shapely.box(0, -100, 200, 0)]),
+    }
+    assert aftermap.run("response", layers=layers).figures["water"].value == about(30 * 15 * 7)
+    assert figures(layers=layers)["people_newly_exposed"] == about(20)

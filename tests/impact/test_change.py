@@ -31,7 +31,7 @@ def test_a_lifting_cloud_is_not_a_growing_flood(extent):
     cloudy, clear = strips((0, 2), gaps=[(2, 6)], extent=extent), strips((0, 6), extent=extent)
     found = call(compare_footprints, footprints=[cloudy, clear])
     assert figures(found, *CHANGE) == about((2, 2, 0, 2, 0))
-    assert "left out: 4.00 km2" in found.warnings[-1]
+    assert "could not see it: 4.00 km2" in found.warnings[-1]
 
 
 def test_published_maps_keep_their_totals_but_unanalysed_ground_is_not_new():

@@ -219,8 +219,10 @@ def _left_out(names: list[str], whole: Floats, published: Floats, unverified: Fl
     notes = []
     if (beyond := np.flatnonzero(whole - published > _NOTABLE_SHARE * whole)).size:
         cuts = listing((f"{show(whole[n] - published[n], 'km2')} of {names[n]}" for n in beyond), limit=6)
-        size = "" if np.isnan(observed) else f" All observed the same {show(observed, 'km2')}."
-        notes.append(f"Affected ground that another did not map or could not see is left out: {cuts}.{size}")
+        size = "" if np.isnan(observed) else f" The comparison covers {show(observed, 'km2')}."
+        notes.append(
+            f"Left out of the comparison, because another map did not cover it or could not see it: {cuts}.{size}"
+        )
     for n in np.flatnonzero(unverified > _NOTABLE_SHARE * published):
         notes.append(
             f"Of the {show(published[n], 'km2')} affected in {names[n]}, {show(unverified[n], 'km2')} lies inside the "

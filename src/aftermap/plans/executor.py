@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -131,6 +132,9 @@ class Executor:
         if call.tool.pure and (stored := self.cache.get(record.hash)):
             record.cached = True
             return stored
+        # What the checker found inapplicable is so now too. Other mistakes the tool words better, knowing the data.
+        with suppress(Mistakes):
+            call.foresee()
         if self.on_step:
             self.on_step(step)
         folder = self.cache.new_folder(record.hash)

@@ -24,10 +24,18 @@ def buffered(
     """The ground within `distance_m` of any geometry, as polygons that do not overlap."""
     _, parts = _small_parts(geometries, frame)
     grown = [
-        plane.unproject(dissolve(shapely.buffer(plane.project(parts[near]), distance_m, quad_segs=quarter_sides)))
+        plane.unproject(_grown(plane.project(parts[near]), distance_m, quarter_sides))
         for plane, near in _planes(parts, frame)
     ]
     return dissolve(np.concatenate(grown)) if grown else no_geometries()
+
+
+def _grown(shapes: Geometries, distance_m: float, quarter_sides: int) -> Geometries:
+    """A wide buffer of an intricate outline is slow, so that is smoothed by a narrow one first."""
+    intricate = shapely.get_num_coordinates(shapes).max() > 200
+    for share in (1 / 16, 3 / 16, 3 / 4) if intricate else (1,):
+        shapes = dissolve(shapely.buffer(shapes, distance_m * share, quad_segs=quarter_sides))
+    return shapes
 
 
 def nearest_of(sources: Geometries, targets: Geometries, frame: Frame, metric: Metric) -> tuple[Ints, Floats]:

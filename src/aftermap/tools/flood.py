@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from aftermap.core.errors import NotApplicableError
 from aftermap.impact.flood import flood_footprint, flood_legend
 from aftermap.layers.cards import Card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import WATER_MASK_LEGEND
-from aftermap.plans.tool import Mistake, Setting, Takes, tool
+from aftermap.plans.tool import Setting, Takes, tool
 from aftermap.plans.workspace import Workspace
 from aftermap.spatial.bands import Bands
 from aftermap.spatial.footprint import Footprint
@@ -63,7 +64,10 @@ def _foresee_flood(
 ) -> Card:
     source = flood or depth
     if source is None:
-        raise Mistake("give `flood` (polygons or a mask), `depth`, or both. From radar, call map_water first.")
+        raise NotApplicableError(
+            "There is no flood to measure. It needs `flood` (polygons, a mask, or map_water's result) or `depth`: "
+            "give one with --layer flood=PATH, flood_depth=PATH or sar=PATH."
+        )
     classes = None
     if flood is not None:
         classes = (flood.columns["class"].levels or ()) if "class" in flood.columns else flood.legend

@@ -57,7 +57,7 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
             f"begin with {others}. Choose one with {_CHOOSE}."
         )
         plans[1:] = [optional(prefixed(plan, f"{plan.name}_")) for plan in plans[1:]]
-    if plans and plans[0].name == "flood" and _shows_change(event):
+    if plans and _shows_change(event, plans[0].name):
         plans.append(optional(load_plan("change")))
     if _shows_damage(event) and not (hazard and refusals):
         plans.append(optional(load_plan("damage")) if plans else load_plan("damage"))
@@ -85,10 +85,11 @@ def _hazards_shown(event: Event) -> tuple[list[str], list[str]]:
     return [_IMAGERY[roles[0]]], [note]
 
 
-def _shows_change(event: Event) -> bool:
+def _shows_change(event: Event, workflow: str) -> bool:
     """A radar pair is one flood and its reference; it takes three scenes to make a series."""
-    mapped = [len(event.dates(role)) for role in HAZARD_ROLES["flood"] if event.has(role)]
-    return max(mapped) > 1 if mapped else len(event.dates("sar")) > 2
+    roles = HAZARD_ROLES[workflow] if workflow in ("flood", "hazard", "wildfire") else ()
+    mapped = [len(event.dates(role)) for role in roles if event.has(role)]
+    return max(mapped) > 1 if mapped else workflow == "flood" and len(event.dates("sar")) > 2
 
 
 def _shows_damage(event: Event) -> bool:

@@ -44,7 +44,7 @@ def _expanded(document: dict[str, Any], within: tuple[str, ...]) -> dict[str, An
         return document
     document, steps = dict(document), []
     for step in document["steps"]:
-        if not (isinstance(step, dict) and set(step) == {"include"}):
+        if not (isinstance(step, dict) and "include" in step and set(step) <= {"include", "optional"}):
             steps.append(step)
             continue
         known = workflow_files() | {path.stem: path for path in sorted(_PARTS.glob("*.toml"))}
@@ -53,7 +53,11 @@ def _expanded(document: dict[str, Any], within: tuple[str, ...]) -> dict[str, An
         if str(path) in within:
             raise InputError(f"{path}: includes itself.")
         part = _expanded(read_document(path), (*within, str(path)))
-        steps += part.get("steps", [])
+        added_steps = part.get("steps", [])
+        steps += [
+            each | {"optional": True} if step.get("optional") and isinstance(each, dict) else each
+            for each in added_steps
+        ]
         for key in ("answer", "parameters"):
             own, added = document.get(key, {}), part.get(key, {})
             if isinstance(own, dict) and isinstance(added, dict):

@@ -1,13 +1,12 @@
-"""The standard columns that several roles share: name, code, grade, people and capacity."""
+"""The standard columns that several roles share: name, code, people and capacity."""
 
 import re
 
 import pandas as pd
 
 from aftermap.core.text import counted, listing
-from aftermap.layers.reading.draft import Draft, each
+from aftermap.layers.reading.draft import Draft
 from aftermap.layers.reading.names import key, words
-from aftermap.layers.vocabulary import EMS_GRADES, XBD_GRADES
 
 _NAMES = (
     *("name", "nameen", "nombre", "nom", "nome", "naam", "nama", "bezeichnung", "shapename", "namelsad", "gen"),
@@ -27,8 +26,6 @@ _PEOPLE = re.compile(
     r"(total|tot|count|est|sum)?(\d\d|\d{4})?|ttl"
 )
 _CAPACITY = ("capacity", "capacitypersons", "maxcapacity", "sheltercapacity", "kapazitat", "capacidad", "capacite")
-_GRADES = ("damagegra", "damagegrade", "grade", "grading", "damage", "damageclass", "damagelevel", "subtype")
-_UNGRADED = ("", "notanalysed", "notanalyzed", "notapplicable", "unknown", "unclassified", "null", "na")
 
 
 def is_ems(draft: Draft) -> bool:
@@ -87,29 +84,6 @@ def _loose_code(draft: Draft, is_unit: bool) -> str | None:
     options = [column for column in draft.by_key.values() if is_unit and re.search(r"\bp?code$", words(column))]
     options += [draft.by_key[name] for name in _CODES[-3:] if name in draft.by_key]
     return next((column for column in options if draft.rows[column].dropna().is_unique), None)
-
-
-def grades(draft: Draft) -> pd.Series | None:
-    """On the scale that most values belong to."""
-    stated = draft.column("grade")
-    for column in [stated] if stated else [draft.by_key[name] for name in _GRADES if name in draft.by_key]:
-        texts = draft.text(column)
-        keys = each(texts, key)
-        scale = max(
-            (EMS_GRADES, XBD_GRADES),
-            key=lambda grades: (keys.isin(list(map(key, grades))).sum(), texts.isin(grades).sum()),
-        )
-        graded = keys.map({key(grade): grade for grade in scale})
-        unknown = texts[graded.isna() & ~keys.isin(_UNGRADED)].unique()
-        is_about_damage = stated or graded.notna().any() or key(column).startswith("damage")
-        if len(unknown) and is_about_damage:
-            draft.notes.warn(
-                f"'{column}' holds {listing(unknown, limit=6)}, not on a known damage scale; "
-                "those rows count as not graded."
-            )
-        if graded.notna().any():
-            return graded.astype(pd.CategoricalDtype(scale, ordered=True))
-    return None
 
 
 def people_columns(draft: Draft) -> list[str]:

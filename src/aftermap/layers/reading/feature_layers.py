@@ -13,6 +13,7 @@ from aftermap.layers.reading import columns, flood_shapes, hazard_shapes
 from aftermap.layers.reading.draft import Draft, as_text, each
 from aftermap.layers.reading.feature_roles import LINE, SHAPES, fits, recognise
 from aftermap.layers.reading.formats import NotALayerError
+from aftermap.layers.reading.grades import grades
 from aftermap.layers.reading.kinds import facility_kinds, known_kinds
 from aftermap.layers.reading.names import cues, ems_issue, words
 from aftermap.layers.reading.notes import COPERNICUS_EMS, OPENSTREETMAP, Notes
@@ -84,7 +85,8 @@ def _themes(draft: Draft) -> dict[str, Draft]:
 def _with_fitting_shapes(draft: Draft, role: str) -> Draft:
     notes, allowed = draft.notes, SHAPES.get(role)
     if allowed is None:
-        raise notes.error(f"holds features, but a {role} layer must be a raster, such as a GeoTIFF.")
+        graded = " Graded footprints are a buildings layer: --layer buildings=PATH." if role == "damage" else ""
+        raise notes.error(f"holds features, but a {role} layer must be a raster, such as a GeoTIFF.{graded}")
     wrong = ~np.isin(draft.dimensions, (*allowed, -1))
     held = listing(_SHAPE_WORDS[shape] for shape in np.unique(draft.dimensions[wrong]))
     needed = listing((_SHAPE_WORDS[shape] for shape in allowed), joiner="or")
@@ -180,7 +182,7 @@ def one_layer(
     credit: str | None = None,
 ) -> Features:
     named = columns.name_and_code(draft, role)
-    found = {**named, **(standard or _role_columns(draft, role, named)), "grade": columns.grades(draft)}
+    found = {**named, **(standard or _role_columns(draft, role, named)), "grade": grades(draft)}
     found = {name: values for name, values in found.items() if values is not None}
     rows = pd.DataFrame({**found, **_own_columns(draft, role, found), "geometry": draft.geometries})
     if role == "buildings" and (draft.tag("notation") == "building block").any():

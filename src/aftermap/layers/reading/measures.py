@@ -48,7 +48,7 @@ def burn(scene: Scene) -> dict[str, Any]:
         return hazard_mask(scene, "burn")
     low, high = np.percentile(scene.samples[0], [1, 99])
     # Without a negative value, it could as well be a day of burning or a percentage.
-    if not (named or low < 0 or (notes.source.role and high <= 2)) or max(-low, high) > 2500:
+    if not (named or low < 0 or (notes.source.role and not 2 < high <= 366)) or max(-low, high) > 2500:
         return scene.unusable(
             f"holds values from {found.low:g} to {found.high:g}, which are neither classes nor plainly dNBR. "
             'State unit = "dNBR" or a legend in event.toml.'
