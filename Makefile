@@ -18,7 +18,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(VENV_PYTHON) -m pytest -q -n auto --maxprocesses 4 -m "not slow"
 
-test-all: .venv/installed-dev
+test-all: .venv/installed-all
 	$(VENV_PYTHON) -m pytest -q -n auto --maxprocesses 4
 
 lint: .venv/installed-dev
@@ -35,5 +35,9 @@ lint: .venv/installed-dev
 	$(STAMP)
 
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) --editable ".[dev]"
+	$(STAMP)
+
+.venv/installed-all: .venv/installed-dev
 	$(INSTALL) --editable ".[all,dev]"
 	$(STAMP)

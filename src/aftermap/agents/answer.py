@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from aftermap.agents.answer_schema import nested
 from aftermap.plans.executor import Run
 
 
@@ -16,22 +17,27 @@ class Reply:
     # The field of the run's answer that is the headline. An agent never holds a number of its own.
     headline: str | None = None
     run: Run | None = field(default=None, repr=False)
+    # Of a failure: "agent", "limit" or "provider".
+    failure: str | None = None
     # Besides those of the run.
     warnings: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         figures = self.run.evidence.answer if self.run and self.status == "answered" else {}
         headline = figures.get(self.headline or "")
+        agent = self.run.evidence.agent if self.run else None
         return {
             "format": 1,
             "status": self.status,
             "reading": self.reading,
             "value": headline.value if headline else None,
             "unit": headline.unit if headline else None,
-            "answer": {name: figure.value for name, figure in figures.items()},
+            "answer": nested({name: figure.value for name, figure in figures.items()}),
             "figures": {name: figure.model_dump() for name, figure in figures.items()},
             "text": self.text,
             "evidence": [step.model_dump(include=_STEP_FIELDS) for step in self.run.evidence.steps] if self.run else [],
+            "failure": self.failure,
+            "agent": agent.model_dump(include={"name", "model", "usage", "seconds"}) if agent else {"name": "builtin"},
             "assumptions": self.run.assumptions if self.run else [],
             "warnings": list(dict.fromkeys([*self.warnings, *(self.run.warnings if self.run else [])])),
         }

@@ -24,7 +24,11 @@ def new_scope(plan: Plan, event: Event, settings: Mapping[str, Any]) -> Scope:
 
 def check(plan: Plan, event: Event, toolset: Toolset, settings: Mapping[str, Any]) -> dict[str, Card]:
     """The card of each step that will run. Raises PlanError with all the mistakes found."""
-    scope = new_scope(plan, event, settings)
+    return check_in(new_scope(plan, event, settings), plan, toolset, settings)
+
+
+def check_in(scope: Scope, plan: Plan, toolset: Toolset, settings: Mapping[str, Any]) -> dict[str, Card]:
+    """As `check`, in a scope that may already hold results. The scope is filled with what is foreseen."""
     names = Counter([*scope.step_ids, *plan.parameters, ITEM])
     problems = [
         f"The name '{name}' is taken. Give each step and parameter its own." for name, n in names.items() if n > 1
@@ -32,7 +36,7 @@ def check(plan: Plan, event: Event, toolset: Toolset, settings: Mapping[str, Any
     for step in plan.steps:
         place = f"Step '{step.id}' ({step.tool})"
         try:
-            scope.results[step.id] = _foresee(step, toolset, scope, settings)
+            scope.results[step.id] = foresee_step(step, toolset, scope, settings)
             continue
         except Mistakes as mistakes:
             problems += [f"{place}: {message}" for message in mistakes.messages]
@@ -61,7 +65,7 @@ def skip_if_needless(step: Step, scope: Scope) -> None:
         raise SkippedError(f"Not needed: there is {handle.reference}.")
 
 
-def _foresee(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, Any]) -> Handle:
+def foresee_step(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, Any]) -> Handle:
     skip_if_needless(step, scope)
     if step.for_each is None:
         return Handle(f"${step.id}", foreseen=bind(step, toolset, scope, settings).foresee())

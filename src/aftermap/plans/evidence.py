@@ -57,6 +57,38 @@ class StepRecord(BaseModel):
     seconds: float = 0
 
 
+class TraceEntry(BaseModel):
+    """One thing that an agent tried, whether or not it worked."""
+
+    # "agent", or in a team ORC, GA, PA or VRA.
+    role: str
+    # Such as tool, plan, answer, refusal or contract.
+    phase: str
+    # Of a team's plan.
+    step: str | None = None
+    tool: str | None = None
+    arguments: Any = None
+    handle: str | None = None
+    ok: bool = True
+    # What kind of error or violation it was.
+    category: str | None = None
+    text: str = ""
+
+
+class AgentRecord(BaseModel):
+    name: str
+    model: str
+    vision: bool = False
+    context_tokens: int
+    schema_: dict[str, Any] | None = None
+    usage: dict[str, Any] = {}
+    seconds: float = 0
+    # agent, limit or provider.
+    failure: str | None = None
+    # The model's replies in order, from which the run can be replayed. They are unchecked: no figure comes from them.
+    completions: list[dict[str, Any]] = []
+
+
 class Evidence(BaseModel):
     format: Literal[1] = 1
     aftermap: str
@@ -73,6 +105,8 @@ class Evidence(BaseModel):
     other_sources: list[dict[str, Any]] = []
     steps: list[StepRecord]
     answer: dict[str, Figure] = {}
+    agent: AgentRecord | None = None
+    trace: list[TraceEntry] = []
     # The folder it was saved to, by which inputs are found again after both have moved.
     folder: str | None = None
     # The other files saved beside it, with their hashes.

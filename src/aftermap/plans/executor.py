@@ -81,6 +81,10 @@ class Executor:
         check(plan, self.event, self.toolset, settings)
         scope = new_scope(plan, self.event, settings)
         records = [self.run_step(step, scope, settings) for step in plan.steps]
+        return self.conclude(plan, scope, records, settings)
+
+    def conclude(self, plan: Plan, scope: Scope, records: list[StepRecord], settings: Mapping[str, Any]) -> Run:
+        """The run of a plan whose steps have been run in `scope`."""
         handles, omitted = _answer_handles(plan, scope)
         used = {digest for record in records for digest in record.inputs.values()}
         inputs = list({record.hash: record for _, record in scope.layers.values() if record.hash in used}.values())
@@ -91,7 +95,7 @@ class Executor:
             event=self.event.name,
             synthetic=self.event.synthetic,
             plan=plan,
-            settings=settings,
+            settings=dict(settings),
             inputs=inputs,
             other_sources=other_sources(self.event, inputs),
             steps=records,

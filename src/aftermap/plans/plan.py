@@ -32,6 +32,6 @@ class Plan(BaseModel):
     description: str = ""
     # Names with their default values, which `--set` overrides.
     parameters: dict[_Name, Any] = {}
-    steps: list[Step] = Field(min_length=1)
-    # Field name to reference. The first is the headline.
-    answer: dict[str, str] = Field(min_length=1)
+    steps: list[Step]
+    # Field name to reference. The first is the headline. Empty in the evidence of a run that found no answer.
+    answer: dict[str, str]

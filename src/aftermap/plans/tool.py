@@ -3,8 +3,8 @@
 import inspect
 import types
 import typing
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin
 
@@ -119,10 +119,14 @@ def tool(*, foresee: Callable[..., Card], pure: bool = True) -> Callable[[Callab
 class Toolset:
     name: str
     tools: Mapping[str, Tool]
-
-    @classmethod
-    def of(cls, name: str, tools: Iterable[Tool]) -> "Toolset":
-        return cls(name, {each.name: each for each in tools})
+    # The rest is by tool name. The specialist that may call it, for a team.
+    owners: Mapping[str, str] = field(default_factory=dict)
+    # Roles of which the event must have one for it to be worth offering, where its signature cannot say so.
+    needs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Roles that its result may have.
+    makes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Plain arguments whose numbers are data rather than choices, so that a model may not make them up.
+    data_arguments: tuple[str, ...] = ()
 
     @cached_property
     def settings(self) -> Mapping[str, Parameter]:

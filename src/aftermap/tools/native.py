@@ -7,6 +7,25 @@ from functools import cache
 import aftermap.tools
 from aftermap.plans.tool import Tool, Toolset
 
+# The geospatial specialist owns every other tool.
+_VISUAL = ("map_water", "derive_raster", "compare_rasters", "compare_footprints", "damage")
+_PLANNING = (
+    *("road_network", "road_closures", "find_destinations", "access", "route", "assign_shelters", "plan_repairs"),
+    *("site_facilities", "prioritise", "allocate", "needs", "debris", "clear_ground", "rank", "trend"),
+    *("calculate", "add_column"),
+)
+_NEEDS = {
+    "flood_extent": ("flood", "flood_depth"),
+    "find_facilities": ("facilities", "buildings", "shelters"),
+    "find_destinations": ("facilities", "buildings", "shelters"),
+    "derive_raster": ("optical", "sar", "dem", "temperature"),
+    "compare_rasters": ("optical", "sar", "vegetation", "temperature", "no2", "dem", "flood_depth", "tree_cover"),
+    "damage": ("buildings", "damage"),
+    "debris": ("buildings", "damage"),
+    "assign_shelters": ("shelters", "facilities"),
+}
+_MAKES = {"map_water": ("flood",)}
+
 
 @cache
 def native_toolset() -> Toolset:
@@ -14,4 +33,6 @@ def native_toolset() -> Toolset:
         importlib.import_module(f"aftermap.tools.{m.name}") for m in pkgutil.iter_modules(aftermap.tools.__path__)
     ]
     tools = [each for module in modules for each in vars(module).values() if isinstance(each, Tool)]
-    return Toolset.of("native", sorted(tools, key=lambda each: each.name))
+    named = {each.name: each for each in sorted(tools, key=lambda each: each.name)}
+    owners = {name: "VRA" if name in _VISUAL else "PA" if name in _PLANNING else "GA" for name in named}
+    return Toolset("native", named, owners, _NEEDS, _MAKES, ("expression", "constants", "supply", "footprint_m2"))

@@ -36,7 +36,10 @@ def load_plan(name_or_path: str | Path) -> Plan:
 def plan_from(document: dict[str, Any], title: str) -> Plan:
     """A step written `{include = "NAME"}` is replaced by that workflow's steps, and its answer and parameters are
     added. Evidence therefore holds the whole plan, whatever becomes of the workflow."""
-    return parse_document(Plan, _expanded(document, (title,)), title)
+    plan = parse_document(Plan, _expanded(document, (title,)), title)
+    if not plan.steps or not plan.answer:
+        raise InputError(f"{title}: needs at least one step, and one field in its answer.")
+    return plan
 
 
 def _expanded(document: dict[str, Any], within: tuple[str, ...]) -> dict[str, Any]:
