@@ -90,3 +90,10 @@ def test_series(data, asker):
     refusal = asker(folder / "no2_romania")("How much land has NO2 above 40 µg/m³?")
     assert refusal["status"] == "refused"
     assert "ground level" in refusal["text"]
+
+
+def test_destroyed_roads_differ_from_the_lines_only_by_bridges_and_say_so(data, asker):
+    reply = asker(data / "ahr-flood-2021")("Length of destroyed roads")
+    # Summed with GeoPandas: 3.19 km of destroyed road lines, and 0.70 km of bridge lines.
+    assert 3.19 < reply["value"] < 3.89
+    assert "bridge" in reply["reading"]

@@ -3,11 +3,12 @@
 import re
 
 from aftermap.agents.answer import Reply
+from aftermap.agents.builtin.clipping import clipping
 from aftermap.agents.builtin.compiling import compile_plan
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.examples import offer
 from aftermap.agents.builtin.parsing import parse
-from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.query import Refusal, Trip, Unclear
 from aftermap.agents.builtin.reading import reading_of
 from aftermap.agents.builtin.wording import text_of
 from aftermap.core.errors import NotApplicableError, PlanError
@@ -24,7 +25,10 @@ def answer(question: str, executor: Executor) -> Reply:
         plan = compile_plan(query, draft)
         # Planning may add notes of its own.
         reading, run = reading_of(query, draft), executor.run(plan)
-        return Reply(status="answered", reading=reading, text=text_of(query, run), headline="value", run=run)
+        text = " ".join([text_of(query, run), *([] if isinstance(query, Trip) else clipping(draft, run))])
+        return Reply(status="answered", reading=reading, text=text, headline="value", run=run)
+    except Unclear as refusal:
+        reason = f"{refusal} A language model may understand it: add --model PROVIDER:NAME."
     except (Refusal, NotApplicableError) as refusal:
         reason = str(refusal)
     except PlanError as error:

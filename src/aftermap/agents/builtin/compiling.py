@@ -6,7 +6,8 @@ from typing import Any
 
 from aftermap.agents.builtin.drafting import Draft, condition
 from aftermap.agents.builtin.hazards import NO_HAZARD
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span, Spot, Task, Trip
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Span, Spot, Task, Trip, Unclear
+from aftermap.agents.builtin.regions import assessed_share
 from aftermap.agents.builtin.selecting import Selection, select, within
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.impact.flood import DEPTH_UNKNOWN
@@ -15,6 +16,9 @@ from aftermap.plans.references import literal
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 
 _SOME = Span(low=0)
+# The workflows of hazards that put a shelter out of use.
+_RUINOUS = ("flood", "hazard", "wildfire")
+_CAPACITIES = {"usable_capacity": "unaffected", "exposed_capacity": "affected", "unobserved": "unobserved"}
 
 
 def compile_plan(query: Query | Trip | Task, draft: Draft) -> Plan:
@@ -38,6 +42,8 @@ def compile_query(query: Query, draft: Draft) -> Selection:
     if (zones := query.find("zone")) and not zones.negated and bounded:
         where = [condition("zone", zones.values)]
         draft.answer["zones_observed"] = draft.add("zones_observed", "filter_rows", table="$area.by_zone", where=where)
+    if (outline := query.find("layer")) and not outline.negated and query.needs_hazard and draft.event.has("area"):
+        assessed_share("outline", draft.add("outline", "footprint", layer=f"@{outline.values[0]}"), draft)
     return selection
 
 
@@ -64,7 +70,7 @@ def _total(
 def _grouped(query: Query, selection: Selection, draft: Draft) -> str:
     assert query.group
     if query.part and query.group in ("band", "class", "year"):
-        raise Refusal("I can give amounts by depth, class or year, and the share of one, but not a table of shares.")
+        raise Unclear("I can give amounts by depth, class or year, and the share of one, but not a table of shares.")
     return _total("grouped", query, selection, draft, by=GROUPINGS[query.group].column)
 
 
@@ -201,6 +207,9 @@ def _context(query: Query, selection: Selection, draft: Draft) -> None:
         graded = replace(query, measure="amount", filters=query.conditions, part=())
         others = selection.where(each for each in query.conditions if each.facet != "grade")
         draft.answer["by_grade"] = _total("by_grade", graded, selection, draft, by="grade", where=others)
+    if query.column == "capacity" and query.measure == "amount" and not query.find(*IMPACT_FACETS, "near", "layer"):
+        for name, state in _CAPACITIES.items() if draft.hazard.workflow in _RUINOUS and draft.hazard.key else ():
+            draft.answer[name] = _beside(name, query, selection, draft, condition("state", state))
     if query.subject in ("patches", "bridges") or query.find("passage", "near"):
         return
     if (query.part or query.find(*IMPACT_FACETS)) and query.measure in ("amount", "share", "any", "all", "list"):
@@ -232,7 +241,7 @@ def _closed_roads(query: Query, passage: Filter, selection: Selection, draft: Dr
         or query.measure not in ("amount", "share", "all")
         or query.part not in ((), (passage,))
     ):
-        raise Refusal("Of open roads I can give only the length or share. Ask about closed roads instead.")
+        raise Unclear("Of open roads I can give only the length or share. Ask about closed roads instead.")
     summed = _summed(query)
     values = {
         "closed": _total("closed_length", summed, closed, draft),

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.text import listing
 from aftermap.layers.event import Event
@@ -92,7 +92,7 @@ def take_period(terms: Terms) -> Period | None:
         joint = terms.after(first)
         ranged = joint.is_("link:to", "bound:until") or (joint.is_("link:and") and lead.is_("link:between"))
         if len(dates) > 2 or not ranged or terms.after(joint) is not last:
-            raise Refusal(f"Ask about one date, or about a period, as in 'from {first.text} to {last.text}'.")
+            raise Unclear(f"Ask about one date, or about a period, as in 'from {first.text} to {last.text}'.")
         start = last.value[:4] + first.value[1:] if first.value[0] == "-" != last.value[0] else first.value
         period = Period(*sorted((start, last.value)))
         led = lead.is_("link:between", "link:from", "bound:during")

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from aftermap.agents.builtin.query import Filter, Refusal
+from aftermap.agents.builtin.query import Filter, Refusal, Unclear
 from aftermap.agents.builtin.spots import spot_at
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.core.units import conversion
@@ -25,7 +25,7 @@ def read_distance(terms: Terms, term: Term, event: Event) -> bool:
     if not (measured and target.is_(*_TARGETS)):
         return False
     if len(term.span.tests()) > 1:
-        raise Refusal("I can apply one distance at a time: within it, or beyond it.")
+        raise Unclear("I can apply one distance at a time: within it, or beyond it.")
     last, following = target, terms.after(target)
     if target.is_("kind") and following.is_("name"):
         target = last = following
@@ -34,7 +34,7 @@ def read_distance(terms: Terms, term: Term, event: Event) -> bool:
     ):
         last = following
     if terms.after(last).is_("link:or", "link:and") and terms.after(terms.after(last)).is_(*_TARGETS[:3], "kind"):
-        raise Refusal("I can measure the distance from one thing at a time.")
+        raise Unclear("I can measure the distance from one thing at a time.")
     beyond = math.isinf(term.span.high)
     metres = term.span.tests()[0][1] * conversion(term.span.unit, "m")
     if not 0 < metres <= 1e6:

@@ -41,6 +41,8 @@ class Draft:
         self.period: Period | None = None
         # A reference that takes the place of the zones layer.
         self.zones: str | None = None
+        # The canopy from which ground is forest, if the question says: ">" or ">=", and per cent.
+        self.canopy: tuple[str, float] | None = None
         # Interpretations that the reading must own up to.
         self.notes: list[str] = []
         self._toolset = executor.toolset
@@ -54,6 +56,17 @@ class Draft:
         self._steps = {step.id: step for step in workflow.steps}
         if hazard.workflow == "hazard" and hazard.key in hazard.roles:
             self.amend("hazard", layer=f"@{hazard.key}")
+        for step in workflow.steps if self.canopy else ():
+            if "tree_cover" in step.args:
+                self.amend(step.id, min_canopy_pct=self.least_canopy())
+
+    def least_canopy(self) -> float | None:
+        # The tools count from a value on, so 'over' begins a hair above it.
+        return min(self.canopy[1] + 1e-4 * (self.canopy[0] == ">"), 100) if self.canopy else None
+
+    def canopy_words(self, setting: str) -> str:
+        sign, pct = self.canopy or (">=", self.setting(setting))
+        return f"a canopy of {'more than' if sign == '>' else 'at least'} {pct:g} %"
 
     def borrow(self, hazard: Hazard) -> None:
         """Any hazard's steps, for a question that needs only the assessed area."""

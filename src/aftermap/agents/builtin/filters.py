@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Refusal
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.text import listing
 from aftermap.spatial.zones import OUTSIDE
@@ -104,7 +104,7 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
             or new.facet == "layer"
             or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or"))
         ):
-            raise Refusal(f"'{term.text}' makes two questions of this one. Ask for one figure at a time.")
+            raise Unclear(f"'{term.text}' makes two questions of this one. Ask for one figure at a time.")
         filters[key] = replace(old, values=tuple(dict.fromkeys((*old.values, *new.values))))
     return tuple(filters.values())
 
@@ -147,7 +147,7 @@ def _read_name(terms: Terms, term: Term) -> None:
         comparing = terms.first("ask:compare", "ask:difference")
         leads = ["link:to", "access:connected", *([] if comparing else ["link:between"])]
         if lead.is_(*leads) or (lead.is_("link:from") and by_road and not terms.before(lead).is_("subject:people")):
-            raise Refusal(f"I can count what is in {name.label}, but not what is '{lead.text} {term.text}'.")
+            raise Unclear(f"I can count what is in {name.label}, but not what is '{lead.text} {term.text}'.")
         term.kind, term.filter = "filter", Filter("zone", (name.zones[0],))
     elif name.whole:
         term.kind = "whole"
@@ -197,11 +197,11 @@ def _check_lists(terms: Terms) -> None:
             if (others and not compared) or (
                 compared and len({t.filter for t in with_facet(terms, *IMPACT_FACETS)}) > 1 and others
             ):
-                raise Refusal(f"'{second.text}' makes two questions of this one. Ask for one figure at a time.")
+                raise Unclear(f"'{second.text}' makes two questions of this one. Ask for one figure at a time.")
     for noun in terms.each("subject"):
         repeated = any(other.value == noun.value for other in terms[: terms.index(noun)] if other.is_("subject"))
         if repeated and terms.before(noun, "filter", "quantifier").is_("link:and") and not noun.is_("subject:places"):
-            raise Refusal(f"'{noun.text}' makes two questions of this one. Ask for one figure at a time.")
+            raise Unclear(f"'{noun.text}' makes two questions of this one. Ask for one figure at a time.")
 
 
 def _check_alternatives(terms: Terms) -> None:
@@ -209,4 +209,4 @@ def _check_alternatives(terms: Terms) -> None:
     for term in terms.each("link:or"):
         sides = [side(term, "verb", "link", "subject", "quantifier", "hazard") for side in (terms.before, terms.after)]
         if len({side.filter.facet if side.filter else side.kind for side in sides}) > 1 and term.text != "either":
-            raise Refusal(f"I cannot join two different conditions by '{term.text}'. Ask about each in turn.")
+            raise Unclear(f"I cannot join two different conditions by '{term.text}'. Ask about each in turn.")

@@ -1,7 +1,7 @@
 """Which hazard a question is about."""
 
 from aftermap.agents.builtin.hazards import HAZARDS, NO_HAZARD, Hazard, hazards_of, shows
-from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.core.text import listing
 from aftermap.layers.event import Event
@@ -20,7 +20,7 @@ def read_hazard(terms: Terms, event: Event, cues: list[str | None]) -> Hazard:
         spoken = "tsunami" in named or not any(t.text.lower() in ("flood", "floods") for t in terms)
         named = named - {"flood"} | {"tsunami"} if spoken else named
     if len(named) > 1:
-        raise Refusal(f"That asks about {listing(sorted(HAZARDS[key].noun for key in named))}. Ask about one hazard.")
+        raise Unclear(f"That asks about {listing(sorted(HAZARDS[key].noun for key in named))}. Ask about one hazard.")
     if not named:
         shown = hazards_of(event)
         return shown[0] if len(shown) == 1 else NO_HAZARD

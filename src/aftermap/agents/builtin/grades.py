@@ -1,8 +1,9 @@
 """Words for damage, as the grades of a layer's own scale."""
 
 from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.hazards import NO_HAZARD
 from aftermap.agents.builtin.intensities import widened
-from aftermap.agents.builtin.query import Filter, Refusal
+from aftermap.agents.builtin.query import Filter, Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.core.text import listing
 from aftermap.impact.exposure import only_damaged
@@ -41,6 +42,16 @@ def _roles(terms: Terms) -> tuple[str, ...]:
     return (*own, "buildings", "damage")
 
 
+def read_intact_as_unexposed(terms: Terms, draft: Draft) -> None:
+    """Where nothing is graded, a mapped hazard can still tell what it did not reach."""
+    if draft.hazard is NO_HAZARD or grading(draft.event, *_roles(terms)):
+        return
+    for term in terms.each("grade:intact"):
+        if term.text.lower() == "intact":
+            term.kind, term.value = "state", "unaffected"
+            draft.notes.append(f"nothing is graded, so '{term.text}' is read as not exposed to the {draft.hazard.noun}")
+
+
 def read_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("road_class"):
         if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
@@ -59,7 +70,7 @@ def read_grades(terms: Terms, draft: Draft) -> None:
         grades = grades_of(terms, term, scale, draft)
         if (negation := terms.before(term, "verb")).is_("not:not"):
             if terms.after(term).is_("link:or"):
-                raise Refusal(f"Name the grades that are meant: {listing(scale, joiner='or')}.")
+                raise Unclear(f"Name the grades that are meant: {listing(scale, joiner='or')}.")
             terms.remove(negation)
             grades = scale[:1] if term.value == "damaged" else tuple(grade for grade in scale if grade not in grades)
             if previous and previous.filter and terms.before(term, "link:and", "verb") is previous:

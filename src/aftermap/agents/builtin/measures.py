@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from aftermap.agents.builtin.filters import combined, with_facet
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Measure, Query, Refusal, Span
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Measure, Query, Span, Unclear
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.subjects import SUBJECTS
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
@@ -53,7 +53,7 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         terms.take("ask:where")
         counted = terms.after(asks["count"], "filter", "link:of", "quantifier") if "count" in asks else None
         if counted and not counted.is_("subject:zone", "subject:zones", "subject:areas", "subject:places", "group"):
-            raise Refusal(f"Ask for '{asks['count'].text} {counted.text}' by zone, or ask which zones have any.")
+            raise Unclear(f"Ask for '{asks['count'].text} {counted.text}' by zone, or ask which zones have any.")
         measure: Measure = "group_any" if yes_no else "group_count" if "count" in asks else "groups"
         query = _of_groups(
             terms, replace(query, group=query.group or "zone"), "group_share" if share_of_groups else measure
@@ -99,7 +99,7 @@ def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tu
         part = [owner]
     part = part or impacts or ([] if grouped else conditions)
     if not part:
-        raise Refusal("Say which share is meant, as in 'What share of the people are affected?'")
+        raise Unclear("Say which share is meant, as in 'What share of the people are affected?'")
     return combined(terms, [term for term in conditions if term not in part]), combined(terms, part)
 
 
@@ -124,7 +124,7 @@ def _without_connected(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
 def _of_patches(terms: Terms, query: Query, yes_no: bool) -> Query:
     filters = tuple(each for each in query.filters if each != _AFFECTED)
     if query.part:
-        raise Refusal("I can count patches and give their sizes, but not their shares.")
+        raise Unclear("I can count patches and give their sizes, but not their shares.")
     if query.threshold and dimension(query.threshold.unit) == "area":
         filters, query = (*filters, Filter("size", span=query.threshold)), replace(query, threshold=None)
     query = replace(query, filters=filters)
@@ -145,7 +145,7 @@ def _of_patches(terms: Terms, query: Query, yes_no: bool) -> Query:
 
 def _of_travel_time(terms: Terms, query: Query) -> Query:
     if query.part or (query.group and terms.first("rank")):
-        raise Refusal("I can give the average or the longest travel time, in all or by zone.")
+        raise Unclear("I can give the average or the longest travel time, in all or by zone.")
     if terms.take("rank:longest", "rank:most"):
         return replace(query, measure="max")
     terms.take("ask:mean")
@@ -174,9 +174,9 @@ def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, T
     elif than and asks.keys() & {"count", "amount"}:
         measure = "difference"
     elif yes_no and not terms.first("link:or"):
-        raise Refusal("Ask whether one zone has more than the other, or which has more.")
+        raise Unclear("Ask whether one zone has more than the other, or which has more.")
     if measure != "rank" and len({term.filter for term in zones}) != 2:
-        raise Refusal("I can take the difference between two zones only.")
+        raise Unclear("I can take the difference between two zones only.")
     return replace(query, measure=measure)
 
 
@@ -224,7 +224,7 @@ def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) ->
         and not asks.keys() & {"which", "list"}
     )
     if (asked_first or in_one) and (top or several) and "which" not in asks and asked_first:
-        raise Refusal("I can rank zones, but not add up the leading ones. Ask which they are.")
+        raise Unclear("I can rank zones, but not add up the leading ones. Ask which they are.")
     # A `top` of 0 keeps every group.
     top = top or (0 if (several and not _with_named_zones(query)) or any(t.is_("rank:order") for t in ranks) else None)
     return replace(
@@ -269,12 +269,12 @@ def _of_groups(terms: Terms, query: Query, measure: Measure) -> Query:
 
 def _yes_or_no(terms: Terms, query: Query) -> Query:
     if query.group:
-        raise Refusal("A yes or no cannot be given by group. Ask how many instead.")
+        raise Unclear("A yes or no cannot be given by group. Ask how many instead.")
     if query.threshold:
         terms.take("ask:size", "ask:length")
         return replace(query, measure="exceeds")
     if query.part or query.unit or any(term.is_("ask") for term in terms):
-        raise Refusal("Ask how much it is, or whether it is more than a stated amount.")
+        raise Unclear("Ask how much it is, or whether it is more than a stated amount.")
     harmless = any(each.values in _HARMLESS for each in query.filters)
     every = terms.first("quantifier:all", "quantifier:fully") or (harmless and not terms.first("quantifier:any"))
     return replace(query, measure="all" if every and query.find(*IMPACT_FACETS) else "any")
@@ -313,8 +313,8 @@ def _check_units(query: Query) -> None:
         query.column or "", subject.dimension
     )
     if query.unit and (dimension(query.unit) != own or query.part):
-        raise Refusal(f"That figure of {subject.noun} cannot be given in {query.unit}.")
+        raise Unclear(f"That figure of {subject.noun} cannot be given in {query.unit}.")
     if query.threshold and query.threshold != _NONE:
         wanted = "share" if query.part else own
         if dimension(query.threshold.unit) != wanted:
-            raise Refusal(f"Give the limit in a unit that fits {'a share' if query.part else subject.noun}.")
+            raise Unclear(f"Give the limit in a unit that fits {'a share' if query.part else subject.noun}.")

@@ -8,13 +8,13 @@ from aftermap.agents.builtin.filters import absorb_name_nouns
 from aftermap.agents.builtin.focusing import read_hazard
 from aftermap.agents.builtin.intensities import read_bare_intensities, read_intensities
 from aftermap.agents.builtin.names import names_of
-from aftermap.agents.builtin.query import Query, Refusal, Task, Trip
+from aftermap.agents.builtin.query import Query, Refusal, Task, Trip, Unclear
 from aftermap.agents.builtin.querying import read_query, read_time
 from aftermap.agents.builtin.scanning import scan
 from aftermap.agents.builtin.spans import read_spans
 from aftermap.agents.builtin.terms import Terms
 from aftermap.agents.builtin.topics import TOPICS
-from aftermap.agents.builtin.topics.ranges import read_range
+from aftermap.agents.builtin.topics.ranges import read_canopy, read_range
 from aftermap.agents.builtin.trips import is_trip, read_spot_question, read_trip
 
 
@@ -25,6 +25,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     spoken = Terms(terms)
     terms[:] = [term for term in terms if term.kind != "empty"]
     yes_no = terms.yes_no = _read_opening(terms)
+    read_canopy(terms, draft)
     read_dates(terms, event)
     read_intensities(terms)
     # Words that were dropped on the way may still name the hazard.
@@ -36,7 +37,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     for topic in TOPICS:
         if task := topic(terms, draft):
             if yes_no and not task.yes_no:
-                raise Refusal("I cannot give a yes or no to that. Ask how much, how many or which.")
+                raise Unclear("I cannot give a yes or no to that. Ask how much, how many or which.")
             terms.require_all_taken()
             return task
     if advice := terms.first("advice"):
@@ -68,13 +69,13 @@ def _read_opening(terms: Terms) -> bool:
         asked = any(term.is_("ask") for term in terms[: terms.index(joint)]) or terms[0].is_("verb:be")
         again = following.is_("ask") or (joint.is_("link:stop") and terms.after(joint).is_("verb:be"))
         if asked and (again or (joint.is_("link:and") and following.is_("unit:%"))):
-            raise Refusal(f"'{following.text}' begins a second question. Ask one at a time.")
+            raise Unclear(f"'{following.text}' begins a second question. Ask one at a time.")
     openers = [term for term in terms.each("ask") if term.text.lower().startswith("how m")]
     if len(openers) > 1:
-        raise Refusal(f"'{openers[1].text}' begins a second question. Ask one at a time.")
+        raise Unclear(f"'{openers[1].text}' begins a second question. Ask one at a time.")
     opening = next((term for term in terms if not term.is_("link", "name", "whole")), terms[0])
     if not opening.is_("verb:be") or any(term.text.lower().startswith(("how", "wh")) for term in terms.each("ask")):
         return False
     if terms.after(opening).is_("not"):
-        raise Refusal("A yes or no to a negative question can be misread. Ask it without the 'not'.")
+        raise Unclear("A yes or no to a negative question can be misread. Ask it without the 'not'.")
     return not terms.first("ask:list")

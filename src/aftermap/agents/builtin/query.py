@@ -19,6 +19,10 @@ class Refusal(Exception):
     """The question cannot be answered as it was put. The message says why."""
 
 
+class Unclear(Refusal):
+    """The layers might tell, but the planner does not follow the wording or cannot combine its parts."""
+
+
 @dataclass(frozen=True)
 class Span:
     """A range of numbers. An end that is `closed` belongs to it."""

@@ -1,13 +1,15 @@
 """Terms to a query: what the question is about, and how it is grouped."""
 
+from dataclasses import replace
+
 from aftermap.agents.builtin.dates import take_period
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.filters import read_filters, with_facet
-from aftermap.agents.builtin.grades import read_grades
+from aftermap.agents.builtin.grades import read_grades, read_intact_as_unexposed
 from aftermap.agents.builtin.intensities import read_severity
 from aftermap.agents.builtin.measures import read_measure
 from aftermap.agents.builtin.names import flood_classes, levels_of
-from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span
+from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal, Span, Unclear
 from aftermap.agents.builtin.severity import meaning_of_affected
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
@@ -45,17 +47,22 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
     if group == "kind" and subject in ("roads", "area", "people"):
         group = "road_class" if subject == "roads" else "class" if flood_classes(event) else group
     if subject == "facilities" and not destinations and with_facet(terms, "access", "minutes"):
-        raise Refusal("Say from where or to where, as in 'How many people are cut off from a hospital?'")
+        raise Unclear("Say from where or to where, as in 'How many people are cut off from a hospital?'")
     for whole in terms.take("whole"):
         if terms.before(whole).is_("link:to", "link:from", "access:connected"):
             raise misplaced(whole)
         notes.append(f"'{whole.text}' is read as the whole assessed area")
     if subject == "people" and with_facet(terms, "state") and with_facet(terms, "access", "minutes"):
         notes.append("whether they are affected is judged at the points where their trips start")
-    if with_facet(terms, "state") and not with_facet(terms, "intensity"):
+    if with_facet(terms, "state", "years") and not with_facet(terms, "intensity"):
         notes += meaning_of_affected(draft)
     query = Query(measure="amount", subject=subject, group=group, destinations=destinations or (), hazard=draft.hazard)
     query = read_measure(terms, query, yes_no=yes_no, of_groups=of_groups)
+    if any(x.facet == "grade" and x.values for x in query.part) and not any(x.facet == "grade" for x in query.filters):
+        # What has no grade is neither damaged nor sound, so it is no part of the whole.
+        query = replace(query, filters=(*query.filters, Filter("grade", negated=True)))
+    if query.graded and subject == "roads":
+        notes.append("a bridge drawn on top of a road counts once, and the bridge of a railway not at all")
     if query.travels or query.find("passage"):
         terms.take("route:drive", "nearest")
     terms.require_all_taken()
@@ -83,7 +90,7 @@ def read_time(terms: Terms, draft: Draft) -> None:
         elif not first:
             # The first epoch is what stood already.
             if last:
-                raise Refusal("Say from when, as in 'between 2000 and 2020'.")
+                raise Unclear("Say from when, as in 'between 2000 and 2020'.")
             return
     elif period is None:
         return
@@ -105,6 +112,8 @@ def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
         term.value = "year"
     things = terms.first(*_THINGS, "kind", "road_class")
     of_ground = draft.hazard.key == "wildfire" and not things
+    if things:
+        read_intact_as_unexposed(terms, draft)
     if terms.first("grade", "group:grade") and not of_ground:
         if terms.first("subject:people") or (not things and terms.first("unit") and not terms.first("subject:area")):
             raise Refusal("Only buildings, facilities, roads and bridges have a damage grade.")
@@ -175,7 +184,7 @@ def _read_group(terms: Terms, event: Event, notes: list[str]) -> tuple[str | Non
         key = term.value if term.is_("group", "quadrant", "calendar") else "band" if term.kind == "deep" else "zone"
         found[key] = found.get(key, False) or not marked
     if len(found) > 1:
-        raise Refusal("I can group by one thing at a time.")
+        raise Unclear("I can group by one thing at a time.")
     for term in terms.each("by"):
         if (
             not found
@@ -222,7 +231,7 @@ def _asks_for_groups(terms: Terms, term: Term) -> bool:
         if qualified or (
             within and not terms.first("rank") and not terms.before(term, "link:of", "link:in").is_("ask")
         ):
-            raise Refusal(f"I cannot tell which '{term.text}' is meant. Name a zone, or ask for the figure by zone.")
+            raise Unclear(f"I cannot tell which '{term.text}' is meant. Name a zone, or ask for the figure by zone.")
     return True
 
 
@@ -238,7 +247,7 @@ def _read_subject(terms: Terms, event: Event, notes: list[str], *, grouped: bool
     subjects |= {_IMPLIED[term.filter.facet]: term for term in with_facet(terms, *_IMPLIED) if term.filter}
     if len(subjects) > 1:
         first, second, *_ = sorted(subjects.values(), key=terms.index)
-        raise Refusal(f"I cannot measure '{first.text}' and '{second.text}' in one question. Ask about one of them.")
+        raise Unclear(f"I cannot measure '{first.text}' and '{second.text}' in one question. Ask about one of them.")
     ground = [term for term in terms if term.is_(*_GROUND) and not (grouped and not term.is_("subject:area"))]
     if not subjects:
         return _subject_of_ground(terms, ground, grouped)
@@ -250,9 +259,9 @@ def _read_subject(terms: Terms, event: Event, notes: list[str], *, grouped: bool
             terms.index(term) > terms.index(noun) or terms.after(term, "verb") is noun
         )
         if not (placed or whose or terms.before(term).is_("ask:which")) or terms.before(term, "filter").is_("link:and"):
-            raise Refusal(f"I cannot measure '{term.text}' and '{noun.text}' in one question. Ask about one of them.")
+            raise Unclear(f"I cannot measure '{term.text}' and '{noun.text}' in one question. Ask about one of them.")
     if noun.text.lower() in _SINGULARS and not terms.first("quantifier", "ask:count", "ask:which", "ask:what", "unit"):
-        raise Refusal(f"I cannot tell which {noun.text} is meant. Name it, or ask about all of them.")
+        raise Unclear(f"I cannot tell which {noun.text} is meant. Name it, or ask about all of them.")
     if noun.is_("subject:houses"):
         notes.append(f"'{noun.text}' is read as buildings of any use")
     if subject == "places":
@@ -276,9 +285,9 @@ def _subject_of_ground(terms: Terms, ground: list[Term], grouped: bool) -> str:
     if counting and not ground and not grouped:
         if terms.after(next(terms.each("ask:count"))).is_("verb"):
             return "people"
-        raise Refusal("Say what to count: people, buildings, facilities, places or roads.")
+        raise Unclear("Say what to count: people, buildings, facilities, places or roads.")
     if not (ground or grouped or measured or terms.first("filter")):
-        raise Refusal("Say what to measure: area, people, buildings, facilities, places or roads.")
+        raise Unclear("Say what to measure: area, people, buildings, facilities, places or roads.")
     return "area"
 
 

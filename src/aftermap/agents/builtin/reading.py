@@ -97,7 +97,7 @@ def _condition(each: Filter, query: Query) -> str:
     if each.facet == "intensity":
         return "in the highest whole class of intensity that was reached"
     if each.facet == "grade":
-        return f"graded {either}" if each.values else "without a grade"
+        return f"graded {either}" if each.values else "graded" if each.negated else "without a grade"
     if each.facet in ("layer", "quadrant"):
         return f"{no}in the {'outline' if each.facet == 'layer' else 'quadrant'} {either}"
     if each.span:

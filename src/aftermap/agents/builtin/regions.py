@@ -2,7 +2,7 @@
 
 from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin.hazards import NO_HAZARD, hazards_of
-from aftermap.agents.builtin.query import Filter, Query, Refusal
+from aftermap.agents.builtin.query import Filter, Query, Unclear
 from aftermap.agents.builtin.subjects import SUBJECTS
 from aftermap.plans.references import literal
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED
@@ -37,7 +37,7 @@ def divide(query: Query, draft: Draft) -> None:
     outline = query.find("layer")
     quartered = query.find("quadrant") or query.group == "quadrant"
     if sum(map(bool, (outline, quartered, query.find("zone") or query.group == "zone"))) > 1:
-        raise Refusal("I can divide the ground in one way at a time: by zones, by quadrants or by one outline.")
+        raise Unclear("I can divide the ground in one way at a time: by zones, by quadrants or by one outline.")
     if outline:
         draft.zones = f"@{outline.values[0]}"
     elif quartered:
@@ -72,12 +72,12 @@ def near(each: Filter, query: Query, step: str, rows: str, draft: Draft) -> tupl
     """The rows, and the conditions on them."""
     assert each.span
     if sum(other.facet == "near" for other in query.conditions) > 1:
-        raise Refusal("I can apply one distance at a time.")
+        raise Unclear("I can apply one distance at a time.")
     source, metres = origin(each, draft), each.span.high
     of_hazard = query.needs_hazard and (each.values != ("hazard",) or query.beside(each).needs_hazard)
     region = draft.add("region", "buffer", of=source, distance_m=metres)
     if each.spot and draft.event.has("area") and not each.negated:
-        _assessed_share(region, draft)
+        assessed_share("assessed", region, draft)
     if query.travels or (query.needs_hazard and query.subject not in ("people", "area", "roads")):
         rows = draft.add("measured", "nearest", layer=rows, to=source) + ".rows"
         return rows, [condition("distance_m", metres, ">" if each.negated else "<=")]
@@ -88,16 +88,15 @@ def near(each: Filter, query: Query, step: str, rows: str, draft: Draft) -> tupl
         return rows, [condition("state", "unaffected" if each.negated else "affected")]
     other_state = any(other.facet == "state" and other != _AFFECTED for other in query.conditions)
     if query.part or other_state or query.find("passage") or query.measure == "all":
-        raise Refusal("Within a distance, I can give how much there is in all, or how much of it is affected.")
+        raise Unclear("Within a distance, I can give how much there is in all, or how much of it is affected.")
     how = "subtract" if each.negated else "intersect"
     draft.amend(step, hazard=draft.add("near_hazard", "overlay", first="$hazard", second=region, how=how))
     return rows, [condition("state", "affected")]
 
 
-def _assessed_share(region: str, draft: Draft) -> None:
+def assessed_share(name: str, region: str, draft: Draft) -> None:
     """Nothing is mapped beyond the assessed area, which must not read as nothing being there."""
-    inside = draft.add("region_inside", "overlay", first=region, second="@area")
-    pieces = {"part": inside, "whole": region}
-    values = {name: draft.add(f"region_{name}", "hazard_area", hazard=x) + ".exposed" for name, x in pieces.items()}
-    share = draft.add("assessed_pct", "calculate", expression="part / whole", values=values, unit="%")
-    draft.answer_later["assessed_pct"] = share
+    pieces = {"part": draft.add(f"{name}_inside", "overlay", first=region, second="@area"), "whole": region}
+    values = {key: draft.add(f"{name}_{key}", "hazard_area", hazard=x) + ".exposed" for key, x in pieces.items()}
+    share = draft.add(f"{name}_pct", "calculate", expression="part / whole", values=values, unit="%")
+    draft.answer_later[f"{name}_pct"] = share

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from aftermap.agents.builtin.lexicon import lexicon
 from aftermap.agents.builtin.names import Name, Names
-from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.tokens import Token, number_at, tokenise
 from aftermap.core.text import listing
@@ -34,7 +34,7 @@ def scan(question: str, names: Names) -> tuple[Terms, list[str]]:
     """The terms, and a note for each typo that was mended."""
     tokens = tokenise(question[:5000])
     if len(tokens) > _MOST_WORDS or len(question) > 5000:
-        raise Refusal(f"The question is longer than {_MOST_WORDS} words. Ask one short question.")
+        raise Unclear(f"The question is longer than {_MOST_WORDS} words. Ask one short question.")
     in_names = {word for words in names for word in words}
     mended = [_mend(token, names, in_names) for token in tokens]
     notes = [f"'{old.written}' is read as '{new.word}'" for old, new in zip(tokens, mended, strict=True) if old != new]
@@ -50,7 +50,9 @@ def scan(question: str, names: Names) -> tuple[Terms, list[str]]:
     if refused := terms.first("refused"):
         raise Refusal(f"I cannot answer about '{refused.text}': {lexicon().reasons[refused.value]}.")
     if unknown := [term.text for term in terms.each("unknown")]:
-        raise Refusal(_unknown(unknown, names))
+        # No model knows more of a place than the layers do.
+        places = all(word.istitle() for word in unknown) and not terms[0].is_("unknown")
+        raise (Refusal if places else Unclear)(_unknown(unknown, names))
     return terms, notes
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from aftermap.agents.builtin import grades, regions, severity
 from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin.names import features_of, flood_classes, levels_of
-from aftermap.agents.builtin.query import Filter, Query, Refusal, Span
+from aftermap.agents.builtin.query import Filter, Query, Refusal, Span, Unclear
 from aftermap.agents.builtin.subjects import GROUPINGS, SUBJECTS
 from aftermap.core.text import listing
 from aftermap.core.units import conversion
@@ -64,9 +64,9 @@ def _check_fit(query: Query, draft: Draft) -> None:
         if each.facet not in subject.facets:
             what = listing(each.values).replace("_", " ") if each.values else each.facet
             hint = " Ask which roads are closed instead." if query.subject == "roads" else ""
-            raise Refusal(f"I cannot select {subject.noun} by '{what}'.{hint}")
+            raise Unclear(f"I cannot select {subject.noun} by '{what}'.{hint}")
     if query.group and not set(GROUPINGS[query.group].facets) & set(subject.facets):
-        raise Refusal(f"I cannot group {subject.noun} by {GROUPINGS[query.group].noun}.")
+        raise Unclear(f"I cannot group {subject.noun} by {GROUPINGS[query.group].noun}.")
     if (
         (query.find("depth") or query.group == "band")
         and not event.has("flood_depth")
@@ -79,7 +79,7 @@ def _check_fit(query: Query, draft: Draft) -> None:
         raise Refusal("There is no zones layer. Give one with --layer zones=PATH.")
     banded = query.find("depth", "class", "intensity", "years") or query.group in ("band", "class", "year")
     if banded and (query.travels or query.find("passage")):
-        raise Refusal(
+        raise Unclear(
             "I cannot combine a depth, intensity, class or year with access or closures. Ask about each in turn."
         )
 
@@ -100,7 +100,7 @@ def _rows(query: Query, draft: Draft) -> tuple[str, str]:
         if alone:
             return step, origins
         if query.travels:
-            raise Refusal("I cannot combine damage grades with access. Ask about each in turn.")
+            raise Unclear("I cannot combine damage grades with access. Ask about each in turn.")
         draft.amend(step, layer=origins)
     if query.travels:
         if query.destinations:
@@ -128,12 +128,12 @@ def _bridges(query: Query, draft: Draft) -> str:
         raise Refusal(f"{roads.title} marks no bridge, so nothing is known of bridges.")
     if query.graded:
         if query.needs_hazard:
-            raise Refusal("Ask for bridges by damage grade, or for those that are unverified, but not both at once.")
+            raise Unclear("Ask for bridges by damage grade, or for those that are unverified, but not both at once.")
         bridges = draft.add("bridges", "filter_rows", table="@roads", where=[condition("bridge", True)])
         draft.notes.append("each line that is marked as a bridge counts as one")
         return grades.graded(bridges, "roads", draft, zones=True)
     if query.find("zone", "quadrant") or query.group in ("zone", "quadrant"):
-        raise Refusal("I can tell bridges apart by zone only by their damage grade.")
+        raise Unclear("I can tell bridges apart by zone only by their damage grade.")
     asked = {value for each in query.conditions if each.facet != "road_class" for value in each.values}
     # A bridge that is graded as damaged is closed, and so is not among the unverified.
     graded = roads is not None and "grade" in roads.rows
@@ -148,7 +148,7 @@ def _bridges(query: Query, draft: Draft) -> str:
 def _where(each: Filter, query: Query, draft: Draft) -> Where:
     column, values = _COLUMNS.get(each.facet, each.facet), each.values
     if each.facet == "grade":
-        return [condition("grade", values or None)]
+        return [condition("grade", values or None, "!=" if each.negated else "=")]
     if each.facet == "depth" and query.hazard.key == "tsunami":
         return severity.where(each, query, draft)
     if each.span:
@@ -193,7 +193,7 @@ def _minutes(each: Filter, rows: str, column: str, draft: Draft) -> tuple[str, W
 def _depth_bands(span: Span, query: Query, draft: Draft) -> tuple[str, ...]:
     """Cuts the flood at the span's ends, and gives the bands between them."""
     if sum(each.facet == "depth" for each in query.conditions) > 1:
-        raise Refusal("I can apply one range of depths at a time.")
+        raise Unclear("I can apply one range of depths at a time.")
     if any(each.facet == "state" and each.values != ("affected",) for each in query.conditions):
         raise Refusal("Only flooded ground has a depth. Ask about the depth and the other state in turn.")
     factor, floor = conversion(span.unit, "m"), draft.setting("min_depth_m")

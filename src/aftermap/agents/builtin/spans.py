@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aftermap.agents.builtin.distances import read_distance
 from aftermap.agents.builtin.intensities import INTENSITY_UNITS
-from aftermap.agents.builtin.query import Filter, Refusal, Span
+from aftermap.agents.builtin.query import Filter, Refusal, Span, Unclear
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.units import Unit, conversion
 from aftermap.layers.event import Event
@@ -84,7 +84,7 @@ def _gather(terms: Terms, number: Term) -> None:
     if (beneath := terms.before(first)).text.lower() == "under":
         beneath.kind, beneath.value = "link", "in"
     elif first.text.lower() == "under" and unit in _DEPTH_UNITS and terms.after(last).is_("link:of"):
-        raise Refusal("'Under' that much water may mean more of it or less. Say 'at least' or 'less than'.")
+        raise Unclear("'Under' that much water may mean more of it or less. Say 'at least' or 'less than'.")
     if op[0] == ">":
         span = Span(low=value, low_closed=op == ">=", unit=unit)
     else:
@@ -120,7 +120,7 @@ def _assign(terms: Terms, term: Term) -> None:
     if dimension(span.unit) == "time":
         going = terms.first("kind", "subject:facilities", "route", "ask:time", "access:connected")
         if not going or terms.before(term).is_("link:for"):
-            raise Refusal(f"I can apply '{term.text}' only as a travel time, as in 'within 30 minutes of a hospital'.")
+            raise Unclear(f"I can apply '{term.text}' only as a travel time, as in 'within 30 minutes of a hospital'.")
         term.kind, term.filter = "filter", Filter("minutes", span=span)
     elif term.value == "depth" or (
         term.value == ""
@@ -134,7 +134,7 @@ def _assign(terms: Terms, term: Term) -> None:
             if neighbour.is_("deep") and neighbour in terms:
                 terms.remove(neighbour)
     elif dimension(span.unit) == "length" and not of_road:
-        raise Refusal(
+        raise Unclear(
             f"I cannot apply '{term.text}': say from what it is measured, as in 'within 500 m of a hospital', "
             "or that it is a depth of water."
         )

@@ -5,7 +5,7 @@ import re
 import shapely
 
 from aftermap.agents.builtin.names import features_of
-from aftermap.agents.builtin.query import Refusal, Spot
+from aftermap.agents.builtin.query import Refusal, Spot, Unclear
 from aftermap.agents.builtin.terms import Term
 from aftermap.layers.event import Event
 
@@ -43,6 +43,6 @@ def spot_at(term: Term, event: Event) -> Spot:
             raise Refusal(f"The position {term.text} is far from everything in these layers.")
     orders = [(x, y) for x, y in orders if abs(y) <= 90]
     if len(set(orders)) != 1:
-        raise Refusal(f"Say which of {term.text} is the latitude, as in 'lat {a}, lon {b}'.")
+        raise Unclear(f"Say which of {term.text} is the latitude, as in 'lat {a}, lon {b}'.")
     x, y = orders[0]
     return Spot(f"latitude {y}, longitude {x}", position=(x, y))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aftermap.agents.builtin.names import Name
-from aftermap.agents.builtin.query import Filter, Refusal, Span
+from aftermap.agents.builtin.query import Filter, Span, Unclear
 
 # The kinds that say nothing once their neighbours are understood.
 GRAMMAR = ("link", "verb", "quantifier")
@@ -68,7 +68,7 @@ class Terms(list[Term]):
         """The value of these terms, which are taken, and must agree."""
         found = self.take(*patterns)
         if other := next((term for term in found if term.value != found[0].value), None):
-            raise Refusal(f"'{found[0].text}' and '{other.text}' ask for different things. Ask for one at a time.")
+            raise Unclear(f"'{found[0].text}' and '{other.text}' ask for different things. Ask for one at a time.")
         return found[0].value if found else None
 
     def require_all_taken(self) -> None:
@@ -76,7 +76,7 @@ class Terms(list[Term]):
             raise misplaced(left)
 
 
-def misplaced(term: Term) -> Refusal:
+def misplaced(term: Term) -> Unclear:
     if term.is_("near"):
-        return Refusal(f"Say how far '{term.text}' is, as in 'within 500 m of'.")
-    return Refusal(f"I cannot tell what '{term.text}' means in this question, and will not answer without it.")
+        return Unclear(f"Say how far '{term.text}' is, as in 'within 500 m of'.")
+    return Unclear(f"I cannot tell what '{term.text}' means in this question, and will not answer without it.")

@@ -1,7 +1,7 @@
 """Questions about one place: routes from it, and whether it is flooded or cut off."""
 
 from aftermap.agents.builtin.filters import combined, read_filters
-from aftermap.agents.builtin.query import Query, Refusal, Trip, Wanted
+from aftermap.agents.builtin.query import Query, Trip, Unclear, Wanted
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.spots import spot_at, spot_of
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
@@ -34,11 +34,11 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
     start, end = _ends(terms)
     kinds = tuple(dict.fromkeys(term.value for term in terms.take("kind")))
     if end and kinds:
-        raise Refusal("A route has one start and one end. Name two places, or one place and a kind of facility.")
+        raise Unclear("A route has one start and one end. Name two places, or one place and a kind of facility.")
     if not (end or kinds or terms.take("subject:facilities")):
-        raise Refusal(f"Say where to, as in 'from {start.text} to the nearest hospital'.")
+        raise Unclear(f"Say where to, as in 'from {start.text} to the nearest hospital'.")
     if len(kinds) > 1 and terms.first("link:and"):
-        raise Refusal("That is two routes. Ask for one at a time.")
+        raise Unclear("That is two routes. Ask for one at a time.")
     unit, preference = terms.one("unit"), terms.one("preference")
     notes = []
     for term in terms.each("state:unaffected", "passage:open"):
@@ -52,10 +52,10 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
         term.taken = True
     wanted = _wanted(terms, unit, preference, yes_no)
     if dimension(unit) not in (None, "time" if "minutes" in wanted else "length") or (unit and yes_no):
-        raise Refusal(f"That cannot be given in {unit}.")
+        raise Unclear(f"That cannot be given in {unit}.")
     before = bool(terms.take("when")) and not wanted.startswith("extra")
     if before and any(term.is_("link:and", "link:than") for term in terms[terms.index(end or start) :]):
-        raise Refusal("Ask for the route now: the answer gives the route before the flood too.")
+        raise Unclear("Ask for the route now: the answer gives the route before the flood too.")
     terms.take("route", "traveller", "nearest", "subject:roads", "hazard", "whole", "access:connected")
     terms.require_all_taken()
     return Trip(
@@ -84,23 +84,23 @@ def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
     filters = combined(terms, terms.take("filter"))
     terms.require_all_taken()
     if not filters or terms.first("quantifier:fully"):
-        raise Refusal(f"Ask whether {spot.label} is affected, or whether it is cut off.")
+        raise Unclear(f"Ask whether {spot.label} is affected, or whether it is cut off.")
     return Query(measure="any", subject=str(spot.role), filters=filters, spot=spot)
 
 
 def _ends(terms: Terms) -> tuple[Term, Term | None]:
     first, *others = terms.take(*_ENDS)
     if len(others) > 1 or (terms.first("link:or") and others):
-        raise Refusal("A route has one start and one end. Ask for one route at a time.")
+        raise Unclear("A route has one start and one end. Ask for one route at a time.")
     if not others:
         kind = terms.first("kind")
         towards = terms.before(first).is_("link:to", "access") and not terms.first("nearest")
         if kind and towards and terms.before(kind).is_("link:from"):
-            raise Refusal(f"A route starts at one place. Name the {kind.text} that it starts from.")
+            raise Unclear(f"A route starts at one place. Name the {kind.text} that it starts from.")
         return first, None
     second = others[0]
     if terms.before(second).is_("link:and") and not terms.first("link:between", "route:drive", "access:connected"):
-        raise Refusal("Ask about one place at a time.")
+        raise Unclear("Ask about one place at a time.")
     measured_from = terms.first("ask:far", "access:cut_off") and terms.before(first).is_("verb")
     backwards = terms.before(second).is_("link:from") and not measured_from
     return (second, first) if backwards else (first, second)
@@ -120,9 +120,9 @@ def _wanted(terms: Terms, unit: str | None, preference: str | None, yes_no: bool
     if timed is None and not preference and not terms.first("route:route") and terms.first("nearest"):
         return "destination"
     if timed is None and "which" in asks and not terms.first("route:route"):
-        raise Refusal("I can name the nearest facility that can be reached, but not list all that can.")
+        raise Unclear("I can name the nearest facility that can be reached, but not list all that can.")
     if timed is None and "count" in asks:
-        raise Refusal("Ask how far it is, how long it takes, or whether there is a route.")
+        raise Unclear("Ask how far it is, how long it takes, or whether there is a route.")
     return "minutes" if timed or (timed is None and preference == "fastest") else "km"
 
 

@@ -21,7 +21,7 @@ _ASIDES = {
     "ungraded": "Without a grade, and left out",
 }
 # A zone counts as wholly observed from this share.
-_WHOLE_PCT = 99.5
+WHOLE_PCT = 99.5
 _Figures = Mapping[str, Figure]
 
 
@@ -81,10 +81,13 @@ def _asides(query: Query, figures: _Figures) -> list[str]:
         for name, words in _ASIDES.items()
         if name in figures and figures[name].value and name not in own
     ]
-    if "assessed_pct" in figures and figures["assessed_pct"].value < _WHOLE_PCT:
+    if "usable_capacity" in figures:
+        usable, exposed = (_show(figures[f"{name}_capacity"]) for name in ("usable", "exposed"))
+        sentences.insert(0, f"Usable capacity: {usable}. In shelters that are {query.hazard.affected}: {exposed}.")
+    if "assessed_pct" in figures and figures["assessed_pct"].value < WHOLE_PCT:
         sentences.append(f"Only {_show(figures['assessed_pct'])} of the ground within that distance was assessed.")
     for row in _zones_observed(figures):
-        if row["observed_pct"] < _WHOLE_PCT:
+        if row["observed_pct"] < WHOLE_PCT:
             sentences.append(f"Only {show(row['observed_pct'], '%')} of {row['zone']} was assessed and observed.")
     return sentences
 
@@ -112,6 +115,8 @@ def _check(query: Query, run: Run) -> None:
         )
     if "assessed_pct" in figures and not figures["assessed_pct"].value and (query.needs_hazard or query.graded):
         raise Refusal("None of the ground within that distance was assessed, so nothing is known of it.")
+    if "outline_pct" in figures and not figures["outline_pct"].value:
+        raise Refusal("None of that outline lies in the assessed area, so nothing is known of it.")
     if "value" not in figures:
         raise Refusal(run.omitted.get("value", "It cannot be told from these layers."))
     value = figures["value"].value

@@ -3,12 +3,13 @@
 from aftermap.agents.builtin.dates import dates_in, take_period
 from aftermap.agents.builtin.drafting import Draft, condition
 from aftermap.agents.builtin.grades import grades_of, grading
-from aftermap.agents.builtin.query import Refusal, Task
+from aftermap.agents.builtin.query import Query, Refusal, Task, Unclear
 from aftermap.agents.builtin.querying import YEARLY
 from aftermap.agents.builtin.reading import figure_of
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with
 from aftermap.agents.builtin.topics.series import WHEN
+from aftermap.core.text import listing
 from aftermap.layers.vocabulary import EMS_GRADES
 
 _PARTS = {"new": "on {1} but not on {0}", "receded": "on {0} but not on {1}", "persistent": "on both {0} and {1}"}
@@ -18,13 +19,15 @@ _SUBJECTS = ("area", "people", "buildings", "facilities", "shelters", "places", 
 
 def read_change(terms: Terms, draft: Draft) -> Task | None:
     peak = terms.first(*WHEN) and terms.first("rank")
+    if not peak and terms.first("rank:peak") and terms.first("state", "hazard") and not terms.first("change"):
+        return _at_peak(terms, draft)
     if not (terms.first("change", "series") or peak):
         return None
     if draft.hazard.key in YEARLY and draft.mapped_by_year():
         _of_years(terms, draft)
         return None
     if terms.first("grade", "group:grade"):
-        raise Refusal("Of damage over time, ask how many buildings got worse, or went from one grade to another.")
+        raise Unclear("Of damage over time, ask how many buildings got worse, or went from one grade to another.")
     dates = _dates(terms, draft)
     footprints = [draft.hazard_at(date, f"_{n}") for n, date in enumerate(dates)]
     draft.add("change", "compare_footprints", footprints=footprints)
@@ -35,24 +38,19 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
     drop(terms, "series", "calendar:date")
     part = next((way for way in _PARTS if way in ways), None)
     if len(ways - {"change"}) > 1:
-        raise Refusal("Ask about one kind of change at a time.")
+        raise Unclear("Ask about one kind of change at a time.")
     if part == "receded" and terms.yes_no:
         part, ways = None, {"shrink"}
     relative = bool(drop(terms, "unit:%", "ask:share"))
     if relative and part:
-        raise Refusal("I can give the net change in per cent, and new or receded ground only as an amount.")
+        raise Unclear("I can give the net change in per cent, and new or receded ground only as an amount.")
     if not terms.first("state", "hazard"):
         terms.append(Term("state", "affected", "affected"))
     for term in terms.each("hazard"):
         term.kind, term.value = "state", "affected"
     drop(terms, "ask:how", "more:more")
     query, _ = inner_query(terms, draft, *_SUBJECTS)
-    if (
-        query.group
-        or query.travels
-        or any(x.facet not in ("zone", "kind", "layer") and x.values != ("affected",) for x in query.filters)
-    ):
-        raise Refusal("Over time, I can compare how much is affected, in all or in a zone.")
+    _require_plain(query)
     figure, draft.answer = draft.answer["value"], {}
     grounds = {name: f"$change.{name}" for name in _PARTS}
     for name, other in (("first", "receded"), ("last", "new")):
@@ -73,7 +71,7 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
     reading = f"{asked} from {dates[0]} to {dates[-1]} in the {figure_of(query)}"
     if terms.yes_no:
         if part or not ways & {"grow", "shrink"}:
-            raise Refusal("Ask whether it grew or shrank, or how much it changed.")
+            raise Unclear("Ask whether it grew or shrank, or how much it changed.")
         test = "first > last" if "shrink" in ways else "last > first"
         value = draft.add("verdict", "calculate", expression=test, values=ends)
         reading = (
@@ -124,6 +122,28 @@ def _dates(terms: Terms, draft: Draft) -> list[str]:
     elif any(other != "sar" and not set(dates) <= set(draft.event.dates(other)) for other in roles):
         raise Refusal(f"The {' and '.join(roles)} layers are not of the same dates, so they cannot be compared.")
     return dates
+
+
+def _at_peak(terms: Terms, draft: Draft) -> Task:
+    dates = _dates(terms, draft)
+    footprints = [draft.hazard_at(date, f"_{n}") for n, date in enumerate(dates)]
+    drop(terms, "rank:peak", "series")
+    for term in terms.each("hazard"):
+        term.kind, term.value = "state", "affected"
+    query, _ = inner_query(terms, draft, *_SUBJECTS)
+    _require_plain(query)
+    figure, draft.answer = draft.answer["value"], {}
+    each = {f"at_{n}": draft.on_ground(figure, ground, f"_at_{n}") for n, ground in enumerate(footprints)}
+    lead_with(draft, draft.add("greatest", "calculate", expression=f"max({', '.join(each)})", values=each), **each)
+    by_date = listing((f"{_SPOKEN.get(date, date)} {{at_{n}}}" for n, date in enumerate(dates)), limit=len(dates))
+    sentences = ("{value}.", f"By date: {by_date}.", "The true peak may lie between the maps, or on unobserved ground.")
+    return Task(f"the greatest {figure_of(query)} at any one of the {len(dates)} mapped dates", sentences)
+
+
+def _require_plain(query: Query) -> None:
+    other = any(x.facet not in ("zone", "kind", "layer") and x.values != ("affected",) for x in query.filters)
+    if query.group or query.travels or other:
+        raise Unclear("Over time, I can compare how much is affected, in all or in a zone.")
 
 
 def _peak(terms: Terms, draft: Draft) -> Task:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from aftermap.agents.builtin.compiling import compile_query
 from aftermap.agents.builtin.drafting import Draft
-from aftermap.agents.builtin.query import Query, Refusal
+from aftermap.agents.builtin.query import Query, Unclear
 from aftermap.agents.builtin.querying import read_query
 from aftermap.agents.builtin.selecting import Selection
 from aftermap.agents.builtin.terms import Term, Terms
@@ -38,7 +38,7 @@ def inner_query(terms: Terms, draft: Draft, *subjects: str, named: bool = False)
         terms.insert(0, Term("subject", subjects[0], subjects[0]))
     query = read_query(terms, draft)
     if query.subject not in subjects or query.measure != "amount" or query.column:
-        raise Refusal(f"I can work that out for {' or '.join(subjects)}, in all or by zone, but not in that form.")
+        raise Unclear(f"I can work that out for {' or '.join(subjects)}, in all or by zone, but not in that form.")
     selection = compile_query(query, draft)
     draft.answer = {name: text for name, text in draft.answer.items() if name in ("value", *_ASIDES)} | {
         name: text for name, text in draft.answer.items() if name == f"by_{query.group}"

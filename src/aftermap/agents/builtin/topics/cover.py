@@ -3,8 +3,9 @@
 from aftermap.agents.builtin.dates import take_period
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.hazards import HAZARDS
-from aftermap.agents.builtin.query import Filter, Refusal, Task
+from aftermap.agents.builtin.query import Filter, Refusal, Task, Unclear
 from aftermap.agents.builtin.reading import things_of
+from aftermap.agents.builtin.severity import meaning_of_affected
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics.common import drop, inner_query, lead_with
 
@@ -20,26 +21,32 @@ def read_forest(terms: Terms, draft: Draft) -> Task | None:
     if not draft.event.has("tree_cover"):
         raise Refusal("No layer shows where forest stands. Give one with --layer tree_cover=PATH.")
     if lost and (draft.hazard.key != "forest_loss" or not terms.first("ask:share", "unit:%")):
-        raise Refusal(
+        raise Unclear(
             f"I can tell how much forest there is and how much was cleared, but not how much is '{lost.text}'."
         )
     draft.focus(HAZARDS["forest_loss"])
     drop(terms, "forest", "variable:tree_cover")
-    canopy = f"a canopy of at least {draft.setting('forest_canopy_pct'):g} %"
-    forest = draft.add("forest", "footprint", layer="@tree_cover", area="@area?")
-    return _share_lost(terms, draft, forest, canopy) if lost else _standing(terms, draft, forest, canopy)
+    canopy = draft.canopy_words("forest_canopy_pct")
+    forest = draft.add("forest", "footprint", layer="@tree_cover", area="@area?", at_least=draft.least_canopy())
+    task = _share_lost(terms, draft, forest, canopy) if lost else _standing(terms, draft, forest, canopy)
+    # Here the canopy decides what counts, and the reading says so itself.
+    draft.notes[:] = [note for note in draft.notes if note not in meaning_of_affected(draft)]
+    return task
 
 
 def _share_lost(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
     drop(terms, "ask:share", "unit:%")
     query, _ = inner_query(terms, draft, "area")
     if query.group:
-        raise Refusal("I can give the share of the forest that was lost in all, or in one zone.")
+        raise Unclear("I can give the share of the forest that was lost in all, or in one zone.")
     figure, draft.answer = draft.answer["value"], {}
     cleared = draft.add("cleared", "overlay", first="$hazard", second=forest)
     values = {"lost": draft.on_ground(figure, cleared, "_lost"), "forest": draft.on_ground(figure, forest, "_forest")}
     lead_with(draft, draft.add("share", "calculate", expression="lost / forest", values=values, unit="%"), **values)
-    reading = f"the {things_of(query)}, within the forest, as a share of the forest there ({canopy} before any loss)"
+    reading = (
+        f"the share of the forest ({canopy} before any loss) that lies on {things_of(query)}; "
+        "loss under a thinner canopy is left out"
+    )
     return Task(reading, ("{value}: {lost} of {forest}.",))
 
 
@@ -48,7 +55,7 @@ def _standing(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
     baseline = (layer.date if layer else None) or CANOPY_YEAR
     year = period.last if period else None
     if period and (not year or len(year) != 4 or year < baseline[:4] or period.first not in (year, None)):
-        raise Refusal(f"I can tell how much forest stood in one year from {baseline[:4]} on, or how much was lost.")
+        raise Unclear(f"I can tell how much forest stood in one year from {baseline[:4]} on, or how much was lost.")
     drop(terms, "haul")
     original = bool(drop(terms, "when")) or year == baseline[:4] or (not year and not draft.event.has("forest_loss"))
     when = f"in the tree cover layer, taken to be of {baseline}"
@@ -58,12 +65,12 @@ def _standing(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
         forest = draft.add("standing", "overlay", first=forest, second="$hazard", how="subtract")
         when = f"less what was lost {f'up to {year}' if year else 'in all mapped years'}, with no regrowth"
     if terms.first("state", "hazard", "filter"):
-        raise Refusal("I can tell how much forest stands in all, or in one zone.")
+        raise Unclear("I can tell how much forest stands in all, or in one zone.")
     relative = drop(terms, "ask:share", "unit:%")
     terms.append(Term("state", "affected", "forest"))
     query, _ = inner_query(terms, draft, "area")
     if query.group or relative:
-        raise Refusal("I can give the area of the forest in all or in one zone, or the mean tree cover.")
+        raise Unclear("I can give the area of the forest in all or in one zone, or the mean tree cover.")
     figure, draft.answer = draft.answer["value"], {}
     lead_with(draft, draft.on_ground(figure, forest, "_forest"))
     where = things_of(query.beside(Filter("state", ("affected",))))

@@ -5,7 +5,7 @@ from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.filters import with_facet
 from aftermap.agents.builtin.grades import grading
 from aftermap.agents.builtin.hazards import NO_HAZARD
-from aftermap.agents.builtin.query import Filter, Refusal, Task
+from aftermap.agents.builtin.query import Filter, Refusal, Task, Unclear
 from aftermap.agents.builtin.reading import origin_words
 from aftermap.agents.builtin.regions import origin
 from aftermap.agents.builtin.terms import Terms
@@ -58,14 +58,14 @@ def read_landing(terms: Terms, draft: Draft) -> Task | None:
     if not terms.first("plan:helicopter"):
         return None
     if not (terms.first("ask:where", "ask:count", "ask:list", "ask:which") or terms.yes_no or not terms.first("ask")):
-        raise Refusal("Of helicopters, I can tell only where one may land.")
+        raise Unclear("Of helicopters, I can tell only where one may land.")
     if not any(t.is_("subject:area") or "land" in t.text.lower() or "pad" in t.text.lower() for t in terms):
-        raise Refusal("Of helicopters, I can tell only where one may land.")
+        raise Unclear("Of helicopters, I can tell only where one may land.")
     near: Filter | None = None
     for term in with_facet(terms, "near")[:1] or list(terms.each("name", "position"))[:1]:
         near = term.filter or origin_of(term, draft.event)
         if near.negated or near.values == ("hazard",):
-            raise Refusal("I can look for a landing site within a distance of a place.")
+            raise Unclear("I can look for a landing site within a distance of a place.")
         terms.remove(term)
     metres = near.span.high if near and near.span else _SEARCH_M
     counting = bool(drop(terms, "ask:count"))

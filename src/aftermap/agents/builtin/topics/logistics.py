@@ -1,9 +1,9 @@
 """Shelter places, road repairs and sites for new facilities."""
 
-from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.drafting import Draft, condition
 from aftermap.agents.builtin.filters import with_facet
 from aftermap.agents.builtin.hazards import NO_HAZARD
-from aftermap.agents.builtin.query import Filter, Refusal, Task
+from aftermap.agents.builtin.query import Filter, Refusal, Task, Unclear
 from aftermap.agents.builtin.reading import destination_words
 from aftermap.agents.builtin.regions import origin
 from aftermap.agents.builtin.spots import spot_at
@@ -43,9 +43,9 @@ def read_shelter_places(terms: Terms, draft: Draft) -> Task | None:
     short = [term.text.lower() for term in drop(terms, "plan:unplaced")]
     negated = bool(drop(terms, "not:not"))
     if short and negated:
-        raise Refusal("Ask how many people can be placed in shelters, or how many cannot.")
+        raise Unclear("Ask how many people can be placed in shelters, or how many cannot.")
     if not (terms.first("subject:people", "ask:who", "ask:count", "anyone") or enough or short):
-        raise Refusal("Ask how many people can be placed in shelters, or how many cannot.")
+        raise Unclear("Ask how many people can be placed in shelters, or how many cannot.")
     limit = _minutes(terms)
     drop(
         terms,
@@ -56,8 +56,11 @@ def read_shelter_places(terms: Terms, draft: Draft) -> Task | None:
         "subject:people",
         "state:affected",
         "haul",
+        "need",
     )
     drop(terms, "hazard", "ask:count", "ask:who", "ask:what", "ask:size", "whole", "advice", "traveller")
+    if not draft.event.has("roads") and not limit:
+        return _capacity_against_people(terms, draft, short=bool(short or negated))
     draft.add(
         "placing",
         "assign_shelters",
@@ -74,7 +77,7 @@ def read_shelter_places(terms: Terms, draft: Draft) -> Task | None:
     by_road = "by road" + (f" within {limit:g} min" if limit else "")
     if terms.yes_no:
         if negated or short or terms.first("anyone:people"):
-            raise Refusal("Ask whether there is enough room in the shelters, or how many cannot be placed.")
+            raise Unclear("Ask whether there is enough room in the shelters, or how many cannot be placed.")
         drop(terms, "anyone:all")
         value = draft.add(
             "value", "calculate", expression="unplaced < '0.5 people'", values={"unplaced": fields["unplaced"]}
@@ -89,7 +92,36 @@ def read_shelter_places(terms: Terms, draft: Draft) -> Task | None:
     sentences = (
         "{value}.",
         "Of {total}, {placed} can be placed, in shelters that hold {capacity}.",
+        "The shortfall in capacity is {shortfall}.",
         "No room: {no_room}. In need of rescue: {need_rescue}. Without a route: {unreachable}.",
+    )
+    return Task(reading, sentences, yes_no=True)
+
+
+def _capacity_against_people(terms: Terms, draft: Draft, *, short: bool) -> Task:
+    if terms.yes_no and (short or terms.first("anyone:people")):
+        raise Unclear("Ask whether there is enough room in the shelters, or how many cannot be placed.")
+    drop(terms, "anyone:all")
+    values = {"total": "$people.exposed"}
+    for name, state in (("capacity", "unaffected"), ("exposed_capacity", "affected"), ("unobserved", "unobserved")):
+        where = [condition("state", state)]
+        values[name] = draft.add(name, "total", table="$shelters.rows", column="capacity", where=where)
+    both = {name: values[name] for name in ("total", "capacity")}
+    values["placed"] = draft.add("placed", "calculate", expression="min(total, capacity)", values=both)
+    values["shortfall"] = draft.add("shortfall", "calculate", expression="total - min(total, capacity)", values=both)
+    whom, room = f"people who are {draft.hazard.affected}", f"the shelters that are {draft.hazard.unaffected}"
+    value = values["shortfall" if short else "placed"]
+    reading = f"the number of {whom} and {'do not ' * short}fit in {room}"
+    if terms.yes_no:
+        value = draft.add("value", "calculate", expression="total - capacity < '0.5 people'", values=both)
+        reading = f"whether {room} can hold all the {whom}"
+    lead_with(draft, value, **values)
+    draft.notes.append("by capacity alone: without a roads layer, it is not known who can get there")
+    sentences = (
+        "{value}.",
+        "For {total}, the usable shelters hold {capacity}. The shortfall in capacity is {shortfall}.",
+        f"Left out: room for {{exposed_capacity!s}} in shelters that are {draft.hazard.affected}.",
+        "Left out: room for {unobserved!s} in shelters that were not observed.",
     )
     return Task(reading, sentences, yes_no=True)
 
@@ -98,7 +130,7 @@ def read_repairs(terms: Terms, draft: Draft) -> Task | None:
     if not terms.first("plan:repair", "plan:reconnect"):
         return None
     if terms.first("subject:bridges") and not terms.first("subject:roads"):
-        raise Refusal(
+        raise Unclear(
             "Repairs are chosen among all closed roads and bridges. Ask which repair reconnects the most people."
         )
     counted = take_count(terms, "plan:repair", "subject:roads")
@@ -107,7 +139,7 @@ def read_repairs(terms: Terms, draft: Draft) -> Task | None:
         draft.amend("destinations", destinations=[literal(kind) for kind in kinds])
     ends = drop(terms, "name", "position")
     if len(ends) > 2 or (len(ends) == 2 and (kinds or not terms.first("link:to", "link:with"))) or (ends and counted):
-        raise Refusal("Ask about the repairs that reconnect one place.")
+        raise Unclear("Ask about the repairs that reconnect one place.")
     count, people = terms.first("ask:count"), terms.first("subject:people")
     wants_people = bool(count and terms.after(count) is people)
     spots = [spot_at(term, draft.event) for term in ends]
@@ -116,7 +148,7 @@ def read_repairs(terms: Terms, draft: Draft) -> Task | None:
     shared = {"network": _network(draft), "destinations": points[1] if len(points) > 1 else "$destinations"}
     reconnecting = terms.first("plan:reconnect", "access", "plan:first", "plan:priority", "rank:most")
     if not reconnecting:
-        raise Refusal("Ask which repair reconnects the most people, or how many repairs reconnect a place.")
+        raise Unclear("Ask which repair reconnects the most people, or how many repairs reconnect a place.")
     drop(
         terms,
         "plan:repair",
@@ -148,7 +180,7 @@ def read_repairs(terms: Terms, draft: Draft) -> Task | None:
             sentences,
         )
     if count and not wants_people:
-        raise Refusal("Name the place to reconnect, as in 'How many repairs reconnect X?'")
+        raise Unclear("Name the place to reconnect, as in 'How many repairs reconnect X?'")
     drop(terms, "rank:most", "rank:largest", "rank:top", "subject:people")
     k = int(counted[0]) if counted else 1
     draft.add("repairs", "plan_repairs", **shared, origins="@population", k=k)
@@ -175,7 +207,7 @@ def read_siting(terms: Terms, draft: Draft) -> Task | None:
     k, limit = int(counted[0]) if counted else 1, _minutes(terms)
     kinds = list(dict.fromkeys(term.value for term in drop(terms, "kind")))
     if not (kinds or terms.first("subject:facilities")) or len(kinds) > 1:
-        raise Refusal("Say what is to be placed, as in 'Where should two new clinics go?'")
+        raise Unclear("Say what is to be placed, as in 'Where should two new clinics go?'")
     if kinds and kinds[0] not in ("hospital", "clinic", "doctors", "health"):
         draft.amend("destinations", destinations=[literal(kinds[0])])
     elif kinds:

@@ -2,7 +2,7 @@
 
 from aftermap.agents.builtin.distances import origin_of
 from aftermap.agents.builtin.drafting import Draft
-from aftermap.agents.builtin.query import Refusal, Task
+from aftermap.agents.builtin.query import Task, Unclear
 from aftermap.agents.builtin.reading import origin_words, things_of
 from aftermap.agents.builtin.regions import origin
 from aftermap.agents.builtin.terms import Terms
@@ -24,7 +24,7 @@ def read_nearest(terms: Terms, draft: Draft) -> Task | None:
         return None
     ends = [term for term in terms.each(*_ENDS, "state:affected") if not term.is_("state", "hazard") or to_hazard]
     if not ends or len(ends) > 2:
-        raise Refusal("Say from where, as in 'Which hospital is nearest to X in a straight line?'")
+        raise Unclear("Say from where, as in 'Which hospital is nearest to X in a straight line?'")
     for term in ends:
         if term.is_("state", "hazard") and terms.after(term).is_("subject:area", "subject:zone"):
             terms.remove(terms.after(term))
@@ -40,11 +40,11 @@ def read_nearest(terms: Terms, draft: Draft) -> Task | None:
         source = origin_of(ends[0], draft.event)
         rows = origin(source, draft, "start")
         if not isinstance(rows, str) or rows == "$hazard":
-            raise Refusal("One end of a straight line must be a named place.")
+            raise Unclear("One end of a straight line must be a named place.")
         far, what = True, origin_words(source, draft.hazard)
     else:
         if not terms.first("subject", "kind"):
-            raise Refusal("Say what to find, as in 'the nearest hospital'.")
+            raise Unclear("Say what to find, as in 'the nearest hospital'.")
         for noun in terms.each("subject"):
             noun.text += "s"
         query, selection = inner_query(terms, draft, "facilities", "shelters", "places", "buildings", named=True)

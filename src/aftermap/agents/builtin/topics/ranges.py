@@ -2,7 +2,7 @@
 
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.hazards import Hazard
-from aftermap.agents.builtin.query import Refusal
+from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
 
 # Each variable's role, and the units that may be named. The first is the default, if there is one.
@@ -13,6 +13,24 @@ _RASTERS = {
     "ndvi": ("vegetation", ("",)),
 }
 _THRESHOLDS = {">": "above", ">=": "at_least", "<": "below", "<=": "at_most"}
+
+
+def read_canopy(terms: Terms, draft: Draft) -> None:
+    """In 'forest with a canopy over 30 %', the range says what forest is."""
+    if not (terms.first("forest", "lost") or any(term.cue == "forest_loss" for term in terms)):
+        return
+    for variable in terms.each("variable:tree_cover"):
+        if (stretch := _stretch(terms, variable)) is None:
+            continue
+        first, last, sign, number = stretch
+        unit = terms.after(number)
+        if sign[0] != ">" or draft.canopy or not 0 <= number.number < 100 or (unit.is_("unit") and unit.value != "%"):
+            raise Unclear("Give forest one least canopy, as in 'forest with a canopy over 30 %'.")
+        if not draft.event.has("tree_cover"):
+            raise Refusal("No layer shows the canopy. Give one with --layer tree_cover=PATH.")
+        draft.canopy = (sign, number.number)
+        named = terms.first("forest") or any(term.cue == "forest_loss" for term in terms)
+        terms.merge(first, last, Term("link", "with", "") if named else Term("forest", "forest", ""))
 
 
 def read_range(terms: Terms, draft: Draft) -> None:
@@ -33,7 +51,7 @@ def read_range(terms: Terms, draft: Draft) -> None:
             terms.first("state", "hazard", "access", "passage", "forest", "lost")
             or len(list(terms.each("variable"))) > 1
         ):
-            raise Refusal(f"I can select ground by {variable.text} or by the hazard, but not by both at once.")
+            raise Unclear(f"I can select ground by {variable.text} or by the hazard, but not by both at once.")
         amount = f"{number.number:g} {unit.value if unit.is_('unit') else units[0]}".strip()
         words = f"where the {variable.value.replace('_', ' ')} is {_THRESHOLDS[sign].replace('_', ' ')} {amount}"
         draft.focus(Hazard("hazard", "hazard", (role,), f"{role} layer", words, "elsewhere"))
@@ -55,4 +73,6 @@ def _stretch(terms: Terms, variable: Term) -> tuple[Term, Term, str, Term] | Non
     number = terms.before(variable, "unit", "link:of", "link:in")
     if number.is_("number") and (op := terms.before(number)).is_("op"):
         return op, variable, op.value.split()[0], number
+    if (tail := terms.before(variable)).is_("tail") and (number := terms.before(tail, "unit")).is_("number"):
+        return number, variable, tail.value.split()[0], number
     return None

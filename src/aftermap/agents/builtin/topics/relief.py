@@ -1,7 +1,7 @@
 """What people need, and how much debris there is."""
 
 from aftermap.agents.builtin.drafting import Draft
-from aftermap.agents.builtin.query import IMPACT_FACETS, Query, Refusal, Task
+from aftermap.agents.builtin.query import IMPACT_FACETS, Query, Refusal, Task, Unclear
 from aftermap.agents.builtin.reading import things_of
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with, take_count
@@ -68,9 +68,9 @@ def _supply(terms: Terms) -> str | None:
     if supplies == ["camp"] and (area := terms.first("subject:area")) and not terms.before(area).is_("state"):
         terms.remove(area)
     if len({_SUPPLIES[each][0] for each in supplies}) > 1:
-        raise Refusal("Ask about one need at a time: water, food, toilets or shelter space.")
+        raise Unclear("Ask about one need at a time: water, food, toilets or shelter space.")
     if not supplies and not terms.first("plan", "unit"):
-        raise Refusal("Say which need is meant: water, food, toilets, taps or shelter space.")
+        raise Unclear("Say which need is meant: water, food, toilets, taps or shelter space.")
     return supplies[0] if supplies else None
 
 
@@ -107,7 +107,7 @@ def read_debris(terms: Terms, draft: Draft) -> Task | None:
     query, selection = inner_query(terms, draft, "buildings")
     grades = query.find("grade")
     if query.group or not grades or [grade.lower() for grade in grades.values] != ["destroyed"]:
-        raise Refusal("I can give the debris of destroyed buildings, in all or in one zone.")
+        raise Unclear("I can give the debris of destroyed buildings, in all or in one zone.")
     chosen = draft.add("ruins", "filter_rows", table=selection.rows, where=selection.where(query.filters))
     draft.add("debris", "debris", buildings=chosen)
     field = "truck_trips" if trips else "mass" if unit in ("t", "kg") else "volume"

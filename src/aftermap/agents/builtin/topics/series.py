@@ -3,7 +3,7 @@
 from typing import Any
 
 from aftermap.agents.builtin.drafting import Draft
-from aftermap.agents.builtin.query import Refusal, Task
+from aftermap.agents.builtin.query import Refusal, Task, Unclear
 from aftermap.agents.builtin.terms import Terms
 from aftermap.agents.builtin.topics.common import converted, drop, lead_with
 from aftermap.core.text import listing
@@ -33,7 +33,7 @@ def over_time(
         if ways:
             window = "fall" if "shrink" in ways else "rise"
             if end == "low" or "change" in ways:
-                raise Refusal("I can tell when it rose or fell most.")
+                raise Unclear("I can tell when it rose or fell most.")
             lead_with(draft, f"$trend.{window}_to", start=f"$trend.{window}_from", amount=f"$trend.largest_{window}")
             return Task(
                 f"the end of the largest {window} in the {what}, {span}", ("From {start} to {value}: {amount}.",)

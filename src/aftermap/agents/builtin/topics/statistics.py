@@ -6,7 +6,7 @@ from typing import Any
 from aftermap.agents.builtin.dates import dates_in, take_period
 from aftermap.agents.builtin.distances import origin_of
 from aftermap.agents.builtin.drafting import Draft
-from aftermap.agents.builtin.query import Refusal, Task
+from aftermap.agents.builtin.query import Refusal, Task, Unclear
 from aftermap.agents.builtin.regions import origin
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics.common import converted, drop, lead_with
@@ -63,7 +63,7 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
         role = "tsunami"
     if key == "dnbr" and not event.has(role) and event.has("optical"):
         draft.card(draft.add("index", "derive_raster", layer="@optical", what="nbr")[1:])
-        raise Refusal("I can give the area by burn severity, or the NBR at one date, but not a statistic of dNBR.")
+        raise Unclear("I can give the area by burn severity, or the NBR at one date, but not a statistic of dNBR.")
     if not event.has(role):
         raise Refusal(
             f"There is no {role} layer, so the {variable.noun} is not known. Give one with --layer {role}=PATH."
@@ -72,7 +72,7 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
     high |= bool(terms.first("ask:strong")) and not (low or terms.first("ask:mean", "ask:median"))
     middle = [term.value for term in drop(terms, "ask:mean", "ask:median")]
     if (high and low) or len(set(middle)) > 1:
-        raise Refusal("Ask for one statistic at a time.")
+        raise Unclear("Ask for one statistic at a time.")
     central = "sum" if key == "people" else middle[0] if middle else "mean"
     asks_where = bool(drop(terms, "ask:where"))
     period, unit = take_period(terms), terms.one("unit")
@@ -107,10 +107,10 @@ def read_statistic(terms: Terms, draft: Draft) -> Task | None:
             terms, draft, source, place, central if middle else None, high, low, f"{variable.noun}{where}{when}", unit
         )
     if middle and (high or low):
-        raise Refusal("Ask for one statistic at a time.")
+        raise Unclear("Ask for one statistic at a time.")
     statistic = "max" if high else "min" if low else central
     if asks_where and statistic != "max":
-        raise Refusal("I can tell where a value is highest, but not where it is otherwise.")
+        raise Unclear("I can tell where a value is highest, but not where it is otherwise.")
     draft.add("statistics", "zonal_statistics", raster=source, **place)
     fields = {
         name: converted(f"$statistics.{name}", unit, draft, f"{name}_value")
@@ -160,7 +160,7 @@ def _variable(terms: Terms, draft: Draft) -> str | None:
     if (by and not terms.first("rank")) or sized or ground:
         return None
     if len(keys) > 1:
-        raise Refusal("Ask about one measure at a time.")
+        raise Unclear("Ask about one measure at a time.")
     return keys.pop()
 
 
@@ -170,7 +170,7 @@ def _ground(terms: Terms, draft: Draft, key: str) -> tuple[dict[str, Any], str]:
     words = " in the assessed area" if draft.event.has("area") else " over the whole layer"
     named = drop(terms, "layer", "name", "position")
     if len(named) > 1:
-        raise Refusal("Ask about one place at a time, or for the figure by zone.")
+        raise Unclear("Ask about one place at a time, or for the figure by zone.")
     for term in named:
         if term.is_("layer"):
             place, words = {"area": f"@{term.value}"}, f" in the outline {term.value}"
@@ -191,7 +191,7 @@ def _ground(terms: Terms, draft: Draft, key: str) -> tuple[dict[str, Any], str]:
 def _point(term: Term, draft: Draft, terms: Terms) -> tuple[dict[str, Any], str]:
     near = origin_of(term, draft.event)
     if near.spot is None:
-        raise Refusal(f"I cannot measure along '{term.text}'. Name a zone or a place.")
+        raise Unclear(f"I cannot measure along '{term.text}'. Name a zone or a place.")
     point = origin(near, draft)
     if isinstance(point, list):
         point = draft.add("origin", "find_place", name=f"{point[0]}, {point[1]}")
@@ -213,7 +213,7 @@ def _by_zone(
     which = bool(drop(terms, "ask:which")) or not terms.first("by", "link:by")
     drop(terms, *_ZONES, "by")
     if "zones" in place or (which and not (high or low)):
-        raise Refusal("Ask for the figure by zone, or which zone has the highest or lowest.")
+        raise Unclear("Ask for the figure by zone, or which zone has the highest or lowest.")
     statistic = central or ("max" if high else "min" if low else "mean")
     draft.add("statistics", "zonal_statistics", raster=raster, zones="@zones", **place)
     table = draft.add("by_zone", "group", table="$statistics.rows", by="zone", how="max", column=statistic, unit=unit)
