@@ -12,7 +12,7 @@ def test_the_public_names_and_arguments_stay():
     promised = {
         "load": {"data", "layers"},
         "assess": shared,
-        "ask": {"question", "agent", *shared},
+        "ask": {"question", "agent", "model", "schema", *shared},
         "run": {"plan", *shared},
         "verify": {"folder"},
     }

@@ -60,7 +60,7 @@ def answer_from(
         text=f"{prose} ({stated})" if prose else f"{stated[:1].upper()}{stated[1:]}.",
         headline=headline,
         run=run,
-        warnings=(*warnings, *_unobserved(run, references[headline]), *_unused_layers(gateway, run)),
+        warnings=(*warnings, *_unobserved(run, references[headline])),
     )
 
 
@@ -130,14 +130,3 @@ def _unobserved(run: Run, reference: str) -> list[str]:
     if not isinstance(hidden, Quantity) or not hidden.value:
         return []
     return [f"Not observed, and so counted neither as affected nor as safe: {show(hidden.value, hidden.unit)}."]
-
-
-def _unused_layers(gateway: Gateway, run: Run) -> list[str]:
-    used = {layer.role for layer in run.evidence.inputs}
-    takes = {role for step in run.evidence.steps for role in step.arguments}
-    passed = [
-        role
-        for role in ("area", "not_observed", "permanent_water")
-        if role in takes - used and gateway.executor.event.has(role)
-    ]
-    return [f"The event's {role} layer was not applied, so this may differ from `assess`." for role in passed]

@@ -24,6 +24,7 @@ from aftermap.plans.settings import parse_settings
 from aftermap.plans.stored import explain
 from aftermap.plans.tool import Mistake, Tool
 
+_LIMITING_ROLES = ("area", "not_observed", "permanent_water")
 _NOTES, _LONGEST_NOTE, _LONGEST_ADVICE = 3, 200, 900
 
 
@@ -142,7 +143,7 @@ class Gateway:
         return [name for name in self.steps if name in wanted]
 
     def finish(self, answer: Mapping[str, str]) -> Run:
-        """The run behind an answer: the steps it rests on, or without an answer, all that ran. `verify` can repeat it."""
+        """The run behind an answer: the steps it rests on or, without one, all that ran. `verify` can repeat it."""
         names = self.ancestors(re.findall(rf"\$({NAME})", " ".join(answer.values()))) if answer else list(self.steps)
         plan = Plan(steps=[self.steps[name][0] for name in names], answer=dict(answer))
         run = self.executor.conclude(plan, self.scope, [self.steps[name][1] for name in names], self.settings)
@@ -222,7 +223,18 @@ class Gateway:
 
         takes_handles = {name for name, parameter in tool.parameters.items() if parameter.accepts} if tool else set()
         args = {name: signed(v) if name in takes_handles else v for name, v in step.args.items() if v is not None}
-        return step.model_copy(update={"args": args})
+        return step.model_copy(update={"args": self._limits(step, args, takes_handles) | args})
+
+    def _limits(self, step: Step, args: Mapping[str, Any], taken: set[str]) -> dict[str, str]:
+        """The event's area and unobserved ground bound every figure, so a model cannot leave them out."""
+        event = self.executor.event
+        dates = (re.fullmatch(r"@[^@|]+(@[^?|]+)\??", v) for v in args.values() if isinstance(v, str))
+        date = "@$item" if "$item" in args.values() and step.for_each else next((x[1] for x in dates if x), "")
+        return {
+            role: f"@{role}{date}?"
+            for role in _LIMITING_ROLES
+            if role in taken and any(x.role == role for x in event.layers)
+        }
 
     def _with_sign(self, text: str, planned: Iterable[str]) -> str:
         is_step = text.partition(".")[0] in (*self.steps, *planned)

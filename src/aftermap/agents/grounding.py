@@ -25,10 +25,12 @@ _WORD = "|".join(
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\.\d+"
 # Not the digit in km2 or NO2, nor in a handle such as exposure_1.
 _NUMBER = re.compile(
-    rf"(?<![\w.^])(?P<digits>{_DIGITS})(?:\s?(?P<scale>{'|'.join(_SCALES)})\b)?|\b(?P<words>(?:{_WORD})(?:[ -](?:{_WORD}))*)\b",
+    rf"(?<![\w.^])(?P<digits>{_DIGITS})(?:\s?(?P<scale>{'|'.join(_SCALES)})\b)?"
+    rf"|\b(?P<words>(?:{_WORD})(?:[ -](?:{_WORD}))*)\b",
     re.IGNORECASE,
 )
 _UNIT_AFTER = re.compile(r"[ -]?(?:an? )?(%|per ?cent|[A-Za-z]+[23²³]?)")
+_ONE_OF = re.compile(r"\b(?:for|within|than|over|under|least) (an? ([a-z]+))", re.IGNORECASE)
 _COMPARED = re.compile(
     r"\b(than|above|below|over|under|least|most|within|exceed\w*|between|beyond|intensity|mmi)\s*(of\s*)?$|[<>≤≥]=?\s*$",
     re.IGNORECASE,
@@ -87,7 +89,7 @@ def unused_conditions(question: str, steps: Iterable[Step], settings: Mapping[st
     ]
     return [
         number.text
-        for number in numbers_in(question)
+        for number in _asked(question)
         if (number.unit or number.is_limit) and not any(_same(number, value, unit) for value, unit in given)
     ]
 
@@ -95,7 +97,7 @@ def unused_conditions(question: str, steps: Iterable[Step], settings: Mapping[st
 def invented_inputs(question: str, steps: Iterable[Step], toolset: Toolset) -> list[str]:
     """Numbers that a model put where data belongs, such as in an expression or in place of a count, and that the
     question does not give."""
-    asked = list(numbers_in(question))
+    asked = _asked(question)
     invented = []
     for step in steps:
         for name, argument in step.args.items():
@@ -108,6 +110,12 @@ def invented_inputs(question: str, steps: Iterable[Step], toolset: Toolset) -> l
                 if not (value in _ARITHMETIC and name == "expression") and not any(_same(n, value, unit) for n in asked)
             ]
     return invented
+
+
+def _asked(question: str) -> list[Number]:
+    """With the amounts that have no numeral, as in "for a week" or "within a mile"."""
+    singles = [Number(found[1], 1, 0, _measuring(found[2]), False) for found in _ONE_OF.finditer(question)]
+    return [*numbers_in(question), *(number for number in singles if number.unit)]
 
 
 def _stated(name: str, argument: Any) -> Iterator[tuple[float, str | None]]:

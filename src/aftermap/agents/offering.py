@@ -1,6 +1,5 @@
 """Which tools the layers at hand can feed."""
 
-import typing
 from collections.abc import Iterable
 
 from aftermap.layers.event import Event
@@ -22,7 +21,7 @@ def offered_tools(toolset: Toolset, event: Event) -> list[Tool]:
     while fed := [t for t in toolset.tools.values() if t.name not in offered and _is_fed(t, toolset, supply, roles)]:
         for each in fed:
             offered.add(each.name)
-            result = typing.get_type_hints(each.function)["return"]
+            result = each.returns
             supply |= {(kind, None) for kind in (_IN_A_RECORD if result is Record else (result,))}
             roles |= set(toolset.makes.get(each.name, ()))
             supply |= {(result, role) for role in toolset.makes.get(each.name, ())}

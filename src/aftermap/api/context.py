@@ -1,6 +1,6 @@
 """The executor for a call, and whoever is watching its progress."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeAlias
@@ -13,6 +13,7 @@ from aftermap.tools.native import native_toolset
 
 Settings: TypeAlias = Mapping[str, Any] | None
 _watcher: ContextVar[Progress | None] = ContextVar("watcher", default=None)
+_narrator: ContextVar[Callable[[str], None] | None] = ContextVar("narrator", default=None)
 
 
 @contextmanager
@@ -23,6 +24,21 @@ def watching(progress: Progress) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+@contextmanager
+def listening(narrator: Callable[[str], None]) -> Iterator[None]:
+    """Tell `narrator` of each step that an agent takes inside the block."""
+    token = _narrator.set(narrator)
+    try:
+        yield
+    finally:
+        _narrator.reset(token)
+
+
+def narrate(line: str) -> None:
+    if narrator := _narrator.get():
+        narrator(line)
 
 
 def announce(work: str) -> None:

@@ -35,6 +35,10 @@ _UNIT_OF_SUFFIX = {
 _OMITTED = object()
 
 
+class _WrongKind(Mistake):
+    """With no field of the given value that would do instead."""
+
+
 class Mistakes(Exception):
     """All that is wrong with one step."""
 
@@ -87,7 +91,9 @@ def bind(step: Step, toolset: Toolset, scope: Scope, settings: Mapping[str, Any]
         try:
             call.arguments[name] = _argument(parameter, step.args, _Follower(scope, call.handles), settings)
         except Mistake as mistake:
-            mistakes.append(f"`{name}`: {mistake}")
+            mistakes.append(
+                f"`{name}`: {mistake}{_makers(parameter, toolset) if isinstance(mistake, _WrongKind) else ''}"
+            )
         except NotApplicableError as error:
             absent = absent or error
     framed = [(handle.reference, handle.card.frame) for handle in call.handles if handle.card.frame]
@@ -233,7 +239,8 @@ def _fitting(parameter: Parameter, handle: Handle) -> Handle:
     if card.kind not in kinds and handle.members is not None:
         raise Mistake(f"takes one value, but {handle.reference} is a series. Go through it with `for_each` and $item.")
     if card.kind not in kinds:
-        raise Mistake(f"takes {listing(kinds, joiner='or')}, but {_what(handle)}.{_fields_hint(handle, kinds)}")
+        hint = _fields_hint(handle, kinds)
+        raise (Mistake if hint else _WrongKind)(f"takes {listing(kinds, joiner='or')}, but {_what(handle)}.{hint}")
     if takes and takes.roles and card.role not in takes.roles:
         raise Mistake(
             f"takes a layer with the role {listing(takes.roles, joiner='or')}, but {handle.reference} has "
@@ -260,6 +267,11 @@ def _accepted_kinds(parameter: Parameter) -> tuple[str, ...]:
 def _kinds(accepted: type[Value]) -> list[str]:
     below = [kind for subclass in accepted.__subclasses__() for kind in _kinds(subclass)]
     return list(dict.fromkeys([*([accepted.kind] if hasattr(accepted, "kind") else []), *below]))
+
+
+def _makers(parameter: Parameter, toolset: Toolset) -> str:
+    names = [name for name, tool in toolset.tools.items() if tool.returns in parameter.accepts]
+    return f" One comes from {listing(names, joiner='or')}." if 0 < len(names) <= 5 else ""
 
 
 def _what(handle: Handle) -> str:

@@ -68,6 +68,8 @@ class Executor:
     runner: Runner = IN_PROCESS
     # Told of each step as it starts.
     on_step: Callable[[Step], None] | None = None
+    # Told of each step that has given a result, from the cache too.
+    on_done: Callable[[StepRecord], None] | None = None
 
     def check(self, plan: Plan) -> None:
         """Raises PlanError if the plan cannot run. Settings that only another plan declares are passed over."""
@@ -124,6 +126,8 @@ class Executor:
         scope.results[step.id] = Handle(f"${step.id}", value, hash=record.hash or "", members=members)
         record.assumptions, record.warnings = list(value.assumptions), list(value.warnings)
         record.seconds = round(time.perf_counter() - started, 3)
+        if self.on_done:
+            self.on_done(record)
         return record
 
     def _call(

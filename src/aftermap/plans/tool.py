@@ -77,6 +77,10 @@ class Tool:
     # The name of the parameter that is given the workspace.
     workspace_parameter: str | None = None
 
+    @cached_property
+    def returns(self) -> type[Value]:
+        return typing.get_type_hints(self.function)["return"]
+
     def call(self, arguments: Mapping[str, Any], workspace: Workspace) -> Value:
         given = {self.workspace_parameter: workspace} if self.workspace_parameter else {}
         return self.function(**arguments, **given)

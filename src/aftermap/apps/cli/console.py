@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
 import typer
@@ -35,7 +35,7 @@ def carry_out(
     """Do the work, print its document, and exit with the status it calls for."""
     try:
         # Whatever a library prints must not get into the document.
-        with _progress(), redirect_stdout(sys.stderr):
+        with _progress(), _steps(), redirect_stdout(sys.stderr):
             document = work()
     except Exception as error:
         if debug or "--debug" in sys.argv:
@@ -62,6 +62,12 @@ def _report(error: Exception, as_json: bool) -> None:
     if as_json:
         problems = {"problems": list(error.problems)} if isinstance(error, PlanError) else {}
         print(json.dumps({"status": "failed", "error": message, **problems}, indent=2))
+
+
+def _steps() -> AbstractContextManager[None]:
+    from aftermap.api.context import listening
+
+    return listening(lambda line: say(line, aside=True))
 
 
 @contextmanager

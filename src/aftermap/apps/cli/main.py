@@ -91,7 +91,15 @@ def ask(
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="In plain English, in quotes.")],
     paths: Paths = None,
     out: OptionalFolder = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="Who plans the steps: builtin.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="builtin, or with a model: plan (the default), react or team.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:NAME", help="A language model to plan the steps, or replay:DIR.")
+    ] = None,
+    schema: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A JSON Schema that the answer must meet.")
+    ] = None,
     layers: LayerFlags = None,
     sets: SetFlags = None,
     as_json: Json = False,
@@ -101,7 +109,7 @@ def ask(
 
     def work() -> dict[str, Any]:
         stated: dict[str, Any] = {"layers": layers_of(layers), "settings": settings_of(sets)}
-        return aftermap.ask(question, paths or [], out=out, agent=agent, **stated).to_dict()
+        return aftermap.ask(question, paths or [], out=out, agent=agent, model=model, schema=schema, **stated).to_dict()
 
     def status_of(document: dict[str, Any]) -> int:
         return {"answered": DONE, "refused": REFUSED}.get(document["status"], FAILED)

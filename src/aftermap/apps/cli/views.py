@@ -76,6 +76,10 @@ def show_answer(document: dict[str, Any]) -> None:
         if _is_table(value):
             say()
             _rows(value)
+    if usage := document["agent"].get("usage"):
+        cost = "" if usage["cost_usd"] is None else f", {usage['cost_usd']:.4f} USD"
+        tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+        say(f"{document['agent']['model']}: {counted(usage['requests'], 'request')}, {tokens}{cost}", aside=True)
 
 
 def show_verification(document: dict[str, Any]) -> None:
