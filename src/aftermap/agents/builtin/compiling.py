@@ -16,6 +16,7 @@ from aftermap.plans.references import literal
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 
 _SOME = Span(low=0)
+_COMPARISONS = {"gap": "abs({} - {})", "difference": "{} - {}", "greater": "{} > {}", "ratio": "{} / {}"}
 # The workflows of hazards that put a shelter out of use.
 _RUINOUS = ("flood", "hazard", "wildfire")
 _CAPACITIES = {"usable_capacity": "unaffected", "exposed_capacity": "affected", "unobserved": "unobserved"}
@@ -148,7 +149,12 @@ def _rank(query: Query, selection: Selection, draft: Draft) -> None:
         draft.answer["value"] = "$ranked.values"
         return
     table = _grouped(query, selection, draft)
-    draft.add("ranked", "rank", table=table, order=order, top=1 if query.top is None else query.top or None)
+    ranked = table
+    if query.place > 1:
+        # The last of the leading ones.
+        ranked = draft.add("leading", "rank", table=table, order=order, top=query.place) + ".rows"
+        order = "highest" if query.lowest else "lowest"
+    draft.add("ranked", "rank", table=ranked, order=order, top=1 if query.top is None else query.top or None)
     if query.top is not None:
         draft.answer |= {"value": "$ranked.names", "values": "$ranked.values"}
     elif query.figure_first:
@@ -175,15 +181,27 @@ def _groups(query: Query, selection: Selection, draft: Draft) -> None:
     draft.answer |= {"names": names, **values, f"by_{query.group}": table}
 
 
-def _two_zones(query: Query, selection: Selection, draft: Draft) -> None:
-    zones = query.find("zone")
-    assert zones
+def _group_mean(query: Query, selection: Selection, draft: Draft) -> None:
+    assert query.group
+    column, table = GROUPINGS[query.group].column, _grouped(query, selection, draft)
+    real = [condition(column, [OUTSIDE, UNLOCATED], "!=")] if column == "zone" else []
+    draft.answer["value"] = draft.add("value", "total", table=table, how="mean", where=real)
+    draft.answer[f"by_{query.group}"] = table
+
+
+def _two_sides(query: Query, selection: Selection, draft: Draft) -> None:
+    sides = query.find(str(query.group))
+    assert sides and query.group
     values = {}
-    for name, zone in zip(("first", "second"), zones.values, strict=True):
-        one = Selection(selection.rows, selection.conditions | {zones: [condition("zone", zone)]})
+    for name, side in zip(("first", "second"), sides.values, strict=True):
+        one = Selection(
+            selection.rows, selection.conditions | {sides: [condition(GROUPINGS[query.group].column, side)]}
+        )
         values[name] = _total(name, query, one, draft)
     a, b = reversed(values) if query.lowest else values
-    expression = {"gap": f"abs({a} - {b})", "difference": f"{a} - {b}", "greater": f"{a} > {b}"}[query.measure]
+    expression = {"gap": f"abs({a} - {b})", "difference": f"{a} - {b}", "greater": f"{a} > {b}", "ratio": f"{a} / {b}"}[
+        query.measure
+    ]
     draft.answer |= {"value": draft.add("value", "calculate", expression=expression, values=values), **values}
 
 
@@ -281,7 +299,8 @@ def _end(name: str, spot: Spot, draft: Draft) -> str | list[float]:
 _MEASURES: dict[str, Callable[[Query, Selection, Draft], None]] = {
     **dict.fromkeys(("amount", "share", "mean", "max", "min"), _amount),
     **dict.fromkeys(("groups", "group_count", "group_share", "group_any"), _groups),
-    **dict.fromkeys(("gap", "difference", "greater"), _two_zones),
+    **dict.fromkeys(("gap", "difference", "greater", "ratio"), _two_sides),
+    "group_mean": _group_mean,
     "any": _any,
     "all": _all,
     "exceeds": _exceeds,

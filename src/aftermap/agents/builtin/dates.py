@@ -96,6 +96,9 @@ def take_period(terms: Terms) -> Period | None:
         start = last.value[:4] + first.value[1:] if first.value[0] == "-" != last.value[0] else first.value
         period = Period(*sorted((start, last.value)))
         led = lead.is_("link:between", "link:from", "bound:during")
+    elif (tail := terms.after(first)).is_("onward", "backward") and not lead.is_("bound:after", "when"):
+        period = Period(first.value, None) if tail.is_("onward") else Period(None, first.value)
+        last, led = tail, lead.is_("bound:since", "bound:during", "link:from", "link:in")
     elif lead.is_("bound:after", "when"):
         if len(first.value) != 4:
             raise misplaced(lead)

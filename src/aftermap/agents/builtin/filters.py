@@ -95,8 +95,10 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
         old = filters.setdefault(key, new)
         if old == new:
             continue
-        loose = new.facet in ("grade", "class") and not terms.before(term, "verb").is_(
-            "link:or", "link:and", "filter", "link:than", "ask:compare"
+        loose = (
+            new.facet in ("grade", "class")
+            and not terms.before(term, "verb").is_("link:or", "link:and", "filter", "link:than", "ask:compare")
+            and not terms.first("ask:ratio")
         )
         if (
             new.span
@@ -144,8 +146,8 @@ def _read_name(terms: Terms, term: Term) -> None:
         if len(name.zones) > 1:
             raise Refusal(f"Several zones are called '{name.label}': {listing(name.zones)}. Name one by its code.")
         by_road = terms.first("access", "subject:roads", "road_class", "route") or with_facet(terms, "minutes")
-        comparing = terms.first("ask:compare", "ask:difference")
-        leads = ["link:to", "access:connected", *([] if comparing else ["link:between"])]
+        comparing = terms.first("ask:compare", "ask:difference", "ask:ratio")
+        leads = ["access:connected", *["link:between"] * (not comparing), *["link:to"] * (not terms.first("ask:ratio"))]
         if lead.is_(*leads) or (lead.is_("link:from") and by_road and not terms.before(lead).is_("subject:people")):
             raise Unclear(f"I can count what is in {name.label}, but not what is '{lead.text} {term.text}'.")
         term.kind, term.filter = "filter", Filter("zone", (name.zones[0],))

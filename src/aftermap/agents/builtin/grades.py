@@ -52,12 +52,30 @@ def read_intact_as_unexposed(terms: Terms, draft: Draft) -> None:
             draft.notes.append(f"nothing is graded, so '{term.text}' is read as not exposed to the {draft.hazard.noun}")
 
 
+def read_losses(terms: Terms, draft: Draft) -> None:
+    """What is lost is destroyed, and what still stands is not."""
+    if terms.first("subject:people", "access") or not grading(draft.event, *_roles(terms)):
+        return
+    for term in terms.each("lost", "verb:stand"):
+        standing = term.text.lower() == "standing" and terms.after(term).is_("edge")
+        if standing:
+            terms.insert(terms.index(term), Term("not", "not", "not"))
+        if standing or term.text.lower() in ("lost", "lose", "gone"):
+            term.kind, term.value = "grade", "destroyed"
+            draft.notes.append(f"'{term.text}' is read as {'not ' * standing}destroyed")
+
+
 def read_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("road_class"):
         if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
             term.kind, term.value = (term.kind, term.value) if terms.first("subject:roads") else ("grade", "major")
     for term in terms.each("graded", "group:kind"):
         if terms.after(term, "op").is_("grade"):
+            terms.remove(term)
+    for term in terms.each("group:grade"):
+        # 'A damage grade of Damaged' is that grade alone.
+        if (named := terms.after(term, "link:of", "verb:be")).is_("grade") and not terms.before(term).is_("ask", "by"):
+            named.value = "just_damaged" if named.text.lower() == "damaged" else named.value
             terms.remove(term)
     roles = _roles(terms)
     if (found := grading(draft.event, *roles)) is None:
@@ -66,6 +84,10 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     # Copernicus often maps only the damaged buildings. xBD labels every one.
     partial = scale == EMS_GRADES and isinstance(layer, Features) and layer.role == "buildings" and only_damaged(layer)
     previous: Term | None = None
+    for term in terms.each("graded"):
+        # Whatever has one of the grades is graded, and only that is the whole of a share.
+        if terms.after(term).is_("subject") and terms.first("grade"):
+            terms.remove(term)
     for term in terms.each("grade"):
         grades = grades_of(terms, term, scale, draft)
         if (negation := terms.before(term, "verb")).is_("not:not"):

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+# A word of this length seldom lies one edit from a word of another meaning.
+_DISTINCTIVE = 9
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -20,6 +23,7 @@ class Lexicon:
     # The words that a typo may be mended into, and real words that lie one edit from them.
     mendable: tuple[str, ...]
     look_alikes: frozenset[str]
+    slips: Mapping[str, str]
 
 
 @cache
@@ -27,7 +31,7 @@ def lexicon() -> Lexicon:
     phrases: dict[tuple[str, ...], tuple[str, str]] = {}
     reasons: dict[str, str] = {}
     cues: dict[str, tuple[str, ...]] = {}
-    typos: dict[str, list[str]] = {"mendable": [], "look_alikes": []}
+    typos: dict[str, list[str]] = {"mendable": [], "look_alikes": [], "slips": []}
     for path in sorted(Path(__file__).with_name("words").glob("*.toml")):
         document = tomllib.loads(path.read_text(encoding="utf-8"))
         for phrase, meaning in _meanings(document["terms"]):
@@ -38,7 +42,9 @@ def lexicon() -> Lexicon:
         for key, listed in document.get("typos", {}).items():
             typos[key] += listed.split()
     words = frozenset(word for phrase in phrases for word in phrase)
-    return Lexicon(phrases, words, reasons, cues, tuple(typos["mendable"]), frozenset(typos["look_alikes"]))
+    mendable = dict.fromkeys([*typos["mendable"], *sorted(word for word in words if len(word) >= _DISTINCTIVE)])
+    slips = dict(pair.split(":") for pair in typos["slips"])
+    return Lexicon(phrases, words, reasons, cues, tuple(mendable), frozenset(typos["look_alikes"]), slips)
 
 
 def _meanings(terms: Mapping[str, Mapping[str, str]]) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -29,8 +29,8 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         and terms.after(asks["share"], "link:of", "quantifier").is_("subject:zones", "subject:zone")
         and not terms.first("rank")
     )
-    zones = [term for term in with_facet(terms, "zone") if term.filter and not term.filter.negated]
-    comparing = len(zones) > 1 and bool(terms.first("more", "ask:compare", "ask:difference", "rank"))
+    zones = _compared(terms)
+    comparing = bool(zones)
     if share and not share_of_groups:
         filters, part = _split_share(terms, grouped=comparing or query.group is not None)
     else:
@@ -47,6 +47,9 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         query = _of_travel_time(terms, query)
     elif comparing and not (of_groups and terms.first("rank")):
         query = _comparison(terms, query, zones, asks, yes_no)
+    elif query.group in ("zone", "year") and "mean" in asks and not (query.part or yes_no or terms.first("rank")):
+        terms.take("ask:mean", "ask:size", "ask:length")
+        query = replace(query, measure="group_mean")
     elif terms.first("rank") and (query.group or terms.take("ask:where")):
         query = _ranking(terms, replace(query, group=query.group or "zone"), asks, yes_no)
     elif of_groups or (terms.first("ask:where") and not SUBJECTS[query.subject].named):
@@ -73,6 +76,18 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         raise misplaced(fully)
     _check_units(query)
     return query
+
+
+def _compared(terms: Terms) -> list[Term]:
+    """The zones, years, grades, kinds or classes that the question holds against each other."""
+    for facet in ("zone", "year", "grade", "class", "kind", "road_class"):
+        sides = [term for term in with_facet(terms, facet) if term.filter and not term.filter.negated]
+        cues = ("ask:compare", "rank") if facet == "zone" else ()
+        if len(sides) > 1 and terms.first("more", "ask:difference", "ask:ratio", *cues):
+            if any(term.filter and (len(term.filter.values) != 1 or "health" in term.filter.values) for term in sides):
+                raise Unclear(f"'{sides[0].text}' and '{sides[1].text}' cannot be compared as two single classes.")
+            return sides
+    return []
 
 
 def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tuple[Filter, ...]]:
@@ -154,6 +169,8 @@ def _of_travel_time(terms: Terms, query: Query) -> Query:
 
 def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, Term], yes_no: bool) -> Query:
     lowest = bool(terms.first(*_LOWEST))
+    if query.group and zones[0].filter and query.group != zones[0].filter.facet:
+        raise Unclear("I can compare two things in all, but not group by group.")
     than = terms.first("link:than")
     query = replace(
         _by_default_affected(query)
@@ -161,13 +178,15 @@ def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, T
         and terms.first("more:more")
         and any(t.text.lower() in ("worse", "harder") for t in terms)
         else query,
-        group="zone",
+        group=zones[0].filter.facet if zones[0].filter else None,
         lowest=lowest,
     )
     terms.take("more:more", "more:less", "rank:most", "rank:least", "rank:largest", "rank:smallest", "rank:longest")
     terms.take("ask:compare", "ask:difference", "ask:which", "ask:where", "ask:size", "ask:length", "ask:who")
     measure: Measure = "rank"
-    if "difference" in asks and not yes_no:
+    if not yes_no and not lowest and terms.take("ask:ratio"):
+        measure = "ratio"
+    elif "difference" in asks and not yes_no:
         measure = "gap"
     elif than and yes_no:
         measure = "greater"
@@ -176,7 +195,7 @@ def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, T
     elif yes_no and not terms.first("link:or"):
         raise Unclear("Ask whether one zone has more than the other, or which has more.")
     if measure != "rank" and len({term.filter for term in zones}) != 2:
-        raise Unclear("I can take the difference between two zones only.")
+        raise Unclear("I can take the difference between two things only.")
     return replace(query, measure=measure)
 
 
@@ -206,6 +225,9 @@ def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) ->
     if yes_no or (lowest and terms.first("rank:most", "rank:largest", "rank:longest")):
         raise misplaced(ranks[-1])
     top = _top(terms)
+    if (ordinal := terms.first("ordinal")) and terms.after(ordinal).is_("rank") and not top:
+        terms.remove(ordinal)
+        query = replace(query, place=int(ordinal.value))
     terms.take("rank", "ask:which", "ask:list", "ask:size", "ask:length", "ask:where")
     if any(term.text.lower() in ("worst", "hardest") for term in ranks):
         query = _by_default_affected(query)
@@ -227,6 +249,8 @@ def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) ->
         raise Unclear("I can rank zones, but not add up the leading ones. Ask which they are.")
     # A `top` of 0 keeps every group.
     top = top or (0 if (several and not _with_named_zones(query)) or any(t.is_("rank:order") for t in ranks) else None)
+    if query.place > 1 and top is not None:
+        raise Unclear("Ask for one place in the ranking, or for the leading ones.")
     return replace(
         query,
         measure="rank",

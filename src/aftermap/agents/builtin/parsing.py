@@ -33,6 +33,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     read_range(terms, draft)
     read_spans(terms, event)
     read_bare_intensities(terms)
+    _read_plain_verbs(terms)
     absorb_name_nouns(terms)
     for topic in TOPICS:
         if task := topic(terms, draft):
@@ -48,6 +49,19 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     if spot := read_spot_question(terms, yes_no):
         return replace(spot, hazard=draft.hazard)
     return read_query(terms, draft, yes_no=yes_no)
+
+
+def _read_plain_verbs(terms: Terms) -> None:
+    """In 'reached MMI 8' and 'how deep does it get', nobody travels."""
+    measured = ("intensity", "depth")
+    for term in terms.each("access:connected", "route:drive"):
+        following = terms.after(term, "link:to", "link:of", "deep")
+        level = following.filter and following.filter.facet in measured
+        sized = terms.first("ask:deep", "ask:strong", "rank:deepest", "rank:strongest", "variable", "deep")
+        last = following.is_("edge", "link:in") and sized
+        if (level or last) and term.text.lower().startswith(("reach", "get", "go")):
+            # What something gets to is its greatest value.
+            term.kind, term.value = ("verb", "lie") if level or terms.first("rank") else ("rank", "most")
 
 
 def _read_opening(terms: Terms) -> bool:

@@ -8,11 +8,11 @@ from aftermap.agents.builtin.hazards import FLOOD, Hazard
 
 Measure: TypeAlias = Literal[
     "amount", "share", "any", "all", "exceeds", "list", "mean", "max", "min", "rank", "groups", "group_count",
-    "group_share", "group_any", "difference", "gap", "greater",
+    "group_share", "group_any", "difference", "gap", "greater", "ratio", "group_mean",
 ]  # fmt: skip
 Wanted: TypeAlias = Literal["km", "minutes", "reachable", "cut_off", "destination", "extra_km", "extra_minutes"]
 # The filters that say what the disaster did, rather than which things are meant.
-IMPACT_FACETS = ("state", "depth", "class", "access", "minutes", "passage", "intensity", "years", "grade")
+IMPACT_FACETS = ("state", "depth", "class", "access", "minutes", "passage", "intensity", "years", "year", "grade")
 
 
 class Refusal(Exception):
@@ -77,6 +77,8 @@ class Query:
     threshold: Span | None = None
     lowest: bool = False
     top: int | None = None
+    # Of a ranking: 2 for the second highest.
+    place: int = 1
     # Of a ranking: the leader's figure is wanted rather than its name.
     figure_first: bool = False
     # A column other than the subject's own measure, such as capacity.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from aftermap.agents.builtin.dates import take_period
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.filters import read_filters, with_facet
-from aftermap.agents.builtin.grades import read_grades, read_intact_as_unexposed
+from aftermap.agents.builtin.grades import read_grades, read_intact_as_unexposed, read_losses
 from aftermap.agents.builtin.intensities import read_severity
 from aftermap.agents.builtin.measures import read_measure
 from aftermap.agents.builtin.names import flood_classes, levels_of
@@ -65,12 +65,26 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
         notes.append("a bridge drawn on top of a road counts once, and the bridge of a railway not at all")
     if query.travels or query.find("passage"):
         terms.take("route:drive", "nearest")
+    _check_verbs(terms, query)
     terms.require_all_taken()
     return query
 
 
+def _check_verbs(terms: Terms, query: Query) -> None:
+    """'How many buildings fell?' does not ask how many there are."""
+    if query.find(*IMPACT_FACETS) or query.needs_hazard or query.graded:
+        return
+    for verb in terms.each("verb:undergo", "verb:stand"):
+        if verb.is_("verb:undergo") or not terms.after(verb).is_("link:in", "link:within", "filter"):
+            raise misplaced(verb)
+
+
 def read_time(terms: Terms, draft: Draft) -> None:
     """A period selects years of a hazard that is mapped by year, and otherwise the layers of a date."""
+    if all(len(draft.event.dates(role)) < 2 for role in draft.hazard.roles):
+        terms.take("throughout")
+    if draft.hazard.key == "forest_loss" and terms.first("state", "hazard") and _read_single_years(terms, draft):
+        return
     period = take_period(terms)
     if not (draft.hazard.key in YEARLY and draft.mapped_by_year() and terms.first("state", "hazard")):
         draft.period = period
@@ -97,6 +111,20 @@ def read_time(terms: Terms, draft: Draft) -> None:
     terms.append(Term("filter", "", str(period), filter=Filter("years", span=Span(low, high, True, True))))
 
 
+def _read_single_years(terms: Terms, draft: Draft) -> bool:
+    """'In 2015 and 2017', and 'more in 2019 than in 2020'."""
+    dates = list(terms.each("date"))
+    between = terms.first("link:between") and not terms.first("ask:difference")
+    ranged = between or terms.first("link:from", "bound:since", "bound:until", "bound:after", "when")
+    ranged = ranged or (any(terms.after(date).is_("link:to") for date in dates) and not terms.first("ask:ratio"))
+    if len(dates) < 2 or ranged or any(len(date.value) != 4 for date in dates) or not draft.mapped_by_year():
+        return False
+    for date in dates:
+        date.kind, date.filter = "filter", Filter("year", (date.value,))
+    terms.take("bound:during")
+    return True
+
+
 def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("variable:mmi", "variable:no2", "variable:intensity"):
         lead = terms.before(term)
@@ -113,6 +141,7 @@ def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
     things = terms.first(*_THINGS, "kind", "road_class")
     of_ground = draft.hazard.key == "wildfire" and not things
     if things:
+        read_losses(terms, draft)
         read_intact_as_unexposed(terms, draft)
     if terms.first("grade", "group:grade") and not of_ground:
         if terms.first("subject:people") or (not things and terms.first("unit") and not terms.first("subject:area")):

@@ -31,6 +31,7 @@ _ACCESS = {
     ("connected", "cut_off"): "able to reach {} by road before the event",
 }
 _KINDS = {"health": "health facility", "doctors": "doctor's practice", "police": "police station"}
+_PLACES = {2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _STATISTICS = {"mean": "average", "max": "greatest", "min": "smallest"}
 
 
@@ -96,6 +97,8 @@ def _condition(each: Filter, query: Query) -> str:
         return "in air with more NO2 than the WHO guideline"
     if each.facet == "intensity":
         return "in the highest whole class of intensity that was reached"
+    if each.facet == "year":
+        return f"{no}{query.hazard.affected} in {either}"
     if each.facet == "grade":
         return f"graded {either}" if each.values else "graded" if each.negated else "without a grade"
     if each.facet in ("layer", "quadrant"):
@@ -118,7 +121,7 @@ def _condition(each: Filter, query: Query) -> str:
 
 def _conditions(filters: Iterable[Filter], query: Query) -> str:
     filters = list(filters)
-    if any(each.facet in ("depth", "class", "intensity", "years") for each in filters):
+    if any(each.facet in ("depth", "class", "intensity", "years", "year") for each in filters):
         filters = [each for each in filters if each != Filter("state", ("affected",))]
     return " and ".join(_condition(each, query) for each in filters)
 
@@ -174,15 +177,20 @@ def _query(query: Query) -> str:
                 if query.top
                 else f"{group.plural}, starting"
             )
-            return f"the {which} with the {'lowest' if query.lowest else 'highest'} {figure}"
+            place = f"{_PLACES[query.place]} " if query.place > 1 else ""
+            return f"the {which} with the {place}{'lowest' if query.lowest else 'highest'} {figure}"
         case "groups" | "group_count" | "group_share" | "group_any":
             opening = {"groups": "the", "group_count": "the number of", "group_share": "the share of"}
             test = (
                 "zero" if query.threshold and query.threshold.high == 0 else span_words(query.threshold or Span(low=0))
             )
             return f"{opening.get(query.measure, 'whether there are any')} {group.plural} where the {figure} is {test}"
-        case "gap" | "difference" | "greater" if zones := query.find("zone"):
-            (first, second), more = zones.values, "lower" if query.lowest else "higher"
+        case "group_mean":
+            return f"the mean, over the {group.plural} listed, of the {figure}"
+        case "gap" | "difference" | "greater" | "ratio" if sides := query.find(str(query.group)):
+            (first, second), more = sides.values, "lower" if query.lowest else "higher"
+            if query.measure == "ratio":
+                return f"the ratio of {first} to {second} in the {figure}"
             if query.measure == "gap":
                 return f"the difference between {first} and {second} in the {figure}"
             asked = "whether" if query.measure == "greater" else "by how much"

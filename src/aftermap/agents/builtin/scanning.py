@@ -9,7 +9,7 @@ from aftermap.agents.builtin.lexicon import lexicon
 from aftermap.agents.builtin.names import Name, Names
 from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
-from aftermap.agents.builtin.tokens import Token, number_at, tokenise
+from aftermap.agents.builtin.tokens import Token, is_fraction, number_at, tokenise
 from aftermap.core.text import listing
 
 _MOST_WORDS, _LONGEST_PHRASE, _SHORTEST_TYPO = 80, 12, 5
@@ -82,7 +82,7 @@ def _term_at(tokens: list[Token], start: int, names: Names) -> tuple[Term, int]:
         if len(named) > max(len(phrase), digits) or _name_wins(name, tokens, start, phrases.get(phrase)):
             return _named(name), len(named)
     if digits > len(phrase) or (digits == len(phrase) > 0 and words[start - 1] == "than"):
-        return Term("number", "half" if "half" in words[start : start + digits] else "", "", number=number), digits
+        return Term("number", "half" if is_fraction(words[start : start + digits]) else "", "", number=number), digits
     if phrase:
         return Term(*phrases[phrase], "", name=names.get(phrase)), len(phrase)
     return Term("unknown", "", ""), 1
@@ -130,12 +130,15 @@ def _named(name: Name) -> Term:
 
 def _mend(token: Token, names: Names, in_names: set[str]) -> Token:
     word, known = token.word, lexicon()
+    if word in known.slips and word not in in_names:
+        return replace(token, word=known.slips[word])
     if len(word) < _SHORTEST_TYPO or not word.isalpha() or number_at([word], 0):
         return token
     if word in known.words or word in in_names or word in known.look_alikes:
         return token
     places = {part for words, name in names.items() if name.zones or _is_place(name) for part in words if len(part) > 5}
     near = _one_edit_away(word, [*known.mendable, *sorted(places)])
+    # Of 'kilometre' and 'kilometres', or 'destroyed' and 'destroy', either will do.
     meanings = {known.phrases.get((each,), each) for each in near}
     return replace(token, word=near[0]) if len(meanings) == 1 else token
 

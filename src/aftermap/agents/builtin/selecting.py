@@ -15,7 +15,14 @@ from aftermap.layers.vocabulary import HEALTH_KINDS
 from aftermap.plans.references import literal
 from aftermap.spatial.bands import Bands
 
-_COLUMNS = {"class": "band", "place_kind": "kind", "road_name": "name", "size": "area_km2", "quadrant": "zone"}
+_COLUMNS = {
+    "class": "band",
+    "year": "band",
+    "place_kind": "kind",
+    "road_name": "name",
+    "size": "area_km2",
+    "quadrant": "zone",
+}
 # Moves a depth past itself in single precision, to put it on the other side of a break.
 _HAIR = 1e-6
 _NO_DEPTH = "There is no depth layer, so depths are not known. Give one with --layer flood_depth=PATH."
@@ -77,7 +84,7 @@ def _check_fit(query: Query, draft: Draft) -> None:
         raise Refusal(f"The {query.hazard.noun} layer has no classes.")
     if (query.group == "zone" or query.find("zone")) and not event.has("zones"):
         raise Refusal("There is no zones layer. Give one with --layer zones=PATH.")
-    banded = query.find("depth", "class", "intensity", "years") or query.group in ("band", "class", "year")
+    banded = query.find("depth", "class", "intensity", "years", "year") or query.group in ("band", "class", "year")
     if banded and (query.travels or query.find("passage")):
         raise Unclear(
             "I cannot combine a depth, intensity, class or year with access or closures. Ask about each in turn."

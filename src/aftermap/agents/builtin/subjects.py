@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-_EVERYWHERE = ("state", "depth", "class", "intensity", "years", "zone", "quadrant", "layer", "near")
+_EVERYWHERE = ("state", "depth", "class", "intensity", "years", "year", "zone", "quadrant", "layer", "near")
 _TRAVEL = ("access", "minutes")
 
 

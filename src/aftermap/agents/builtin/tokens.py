@@ -32,6 +32,7 @@ _REWRITES = (
     (r"(?<![a-z])molec(ules)?\s*(/|per)\s*cm\^?2", " moleccm"),
     (r"(?<![a-z])mol\s*(/|per)\s*m\^?2", " molm"),
     (r"\b(will|would) (?=(\w+ ){0,6}(need|require)\b)", "do "),
+    (r"\b(?:over|in|during) the (\d{3})0'?s\b", r"from \g<1>0 to \g<1>9"),
     ("≥", ">="),
     ("≤", "<="),
     ("⁄", "/"),
@@ -41,7 +42,7 @@ _WORDS = {word: number for number, word in enumerate(f"{_SMALL} seventeen eighte
 _TENS = {
     w: 10 * n for n, w in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), 2)
 }
-_SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 1_000_000}
+_SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 1_000_000, "dozen": 12}
 _FRACTIONS = {
     ("half", "a"): 0.5,
     ("half", "an"): 0.5,
@@ -51,6 +52,15 @@ _FRACTIONS = {
     ("a", "quarter", "of", "an"): 0.25,
     ("a", "quarter", "of", "a"): 0.25,
     ("a", "quarter"): 0.25,
+    ("one", "quarter"): 0.25,
+    ("three", "quarters", "of", "an"): 0.75,
+    ("three", "quarters", "of", "a"): 0.75,
+    ("three", "quarters"): 0.75,
+    ("a", "third"): 1 / 3,
+    ("one", "third"): 1 / 3,
+    ("two", "thirds"): 2 / 3,
+    ("a", "fifth"): 0.2,
+    ("a", "tenth"): 0.1,
 }
 
 
@@ -99,11 +109,24 @@ def number_at(words: Sequence[str], start: int) -> tuple[float, int] | None:
         value = 1
     if value is None:
         return None
+    if rest[used] == "point" and _WORDS.get(rest[used + 1], 10) < 10:
+        value, used = value + _WORDS[rest[used + 1]] / 10, used + 2
+    scale = 0
     while rest[used] in _SCALES:
-        value, used = value * _SCALES[rest[used]], used + 1
+        scale = _SCALES[rest[used]]
+        value, used = value * scale, used + 1
+    # 'Two thousand five hundred', 'a hundred and fifty'. In 'between a hundred and two hundred' the second is no part.
+    joined = used + (rest[used] == "and")
+    spelt = scale >= 100 and (rest[joined] in _WORDS or rest[joined] in _TENS)
+    if spelt and (more := number_at(words, start + joined)) and more[0] < scale:
+        return value + more[0], joined + more[1]
     if rest[used : used + 3] == ["and", "a", "half"]:
         value, used = value + 0.5, used + 3
     return (value, used) if abs(value) < 1e20 else None
+
+
+def is_fraction(words: Sequence[str]) -> bool:
+    return tuple(words) in _FRACTIONS
 
 
 def _digits(word: str) -> float | None:

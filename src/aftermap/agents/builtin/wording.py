@@ -139,8 +139,8 @@ def _headline(query: Query, figures: _Figures) -> str:
     answer = shown["value"].capitalize() if isinstance(value.value, bool) else shown["value"]
     if query.spot:
         return f"{answer}."
-    if "first" in shown and (zones := query.find("zone")):
-        return f"{answer}: {zones.values[0]} has {shown['first']}, and {zones.values[1]} {shown['second']}."
+    if "first" in shown and (sides := query.find(str(query.group))):
+        return f"{answer}: {sides.values[0]} has {shown['first']}, and {sides.values[1]} {shown['second']}."
     if "names" in shown:
         count = f"{shown['count']} of {shown['groups']} {GROUPINGS[str(query.group)].plural}"
         return f"{answer + ': ' if query.measure in ('group_share', 'group_any') else ''}{count} ({shown['names']})."
@@ -163,7 +163,7 @@ def _is_table(figure: Figure) -> bool:
 
 def _tables(query: Query, figures: _Figures, run: Run) -> list[str]:
     sentences = []
-    named = (zones := query.find("zone")) is not None and not zones.negated
+    named = (sides := query.find(query.group or "zone")) is not None and not sides.negated
     for key, grouping in GROUPINGS.items():
         if (table := figures.get(f"by_{key}")) is None:
             continue
@@ -172,7 +172,7 @@ def _tables(query: Query, figures: _Figures, run: Run) -> list[str]:
         rows = [(name, amount) for name, amount in rows if amount or name not in (OUTSIDE, UNLOCATED)]
         # A layer of damaged buildings says nothing of the intact ones, so an empty grade is not worded as none.
         rows = [(name, amount) for name, amount in rows if amount or key != "grade"]
-        if query.measure in ("amount", "share", "mean", "max") or (query.measure == "rank" and named):
+        if query.measure in ("amount", "share", "mean", "max", "group_mean") or (query.measure == "rank" and named):
             cells = (
                 f"{name or ('ungraded' if key == 'grade' else 'unstated')} {show(amount, unit)}"
                 for name, amount in rows

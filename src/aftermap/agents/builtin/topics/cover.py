@@ -56,7 +56,7 @@ def _standing(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
     year = period.last if period else None
     if period and (not year or len(year) != 4 or year < baseline[:4] or period.first not in (year, None)):
         raise Unclear(f"I can tell how much forest stood in one year from {baseline[:4]} on, or how much was lost.")
-    drop(terms, "haul")
+    drop(terms, "haul", "verb:stand")
     original = bool(drop(terms, "when")) or year == baseline[:4] or (not year and not draft.event.has("forest_loss"))
     when = f"in the tree cover layer, taken to be of {baseline}"
     if not original:

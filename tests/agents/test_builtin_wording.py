@@ -1,0 +1,59 @@
+"""Everyday wording and comparisons, on a strip of four cells of one hectare."""
+
+import numpy as np
+import pytest
+import shapely
+
+from aftermap.agents.builtin.tokens import number_at
+from tests.builders import write_features, write_raster
+
+
+@pytest.fixture(scope="module")
+def askers(tmp_path_factory, asker):
+    flood, forest = (tmp_path_factory.mktemp("scene") for _ in range(2))
+    write_raster(flood / "population.tif", [[10, 20, 30, 40]])
+    write_raster(flood / "flood_depth.tif", [[2, 0.8, 0.3, 0]])
+    zones = [shapely.box(100 * n, -100, 100 * n + 100, 0) for n in range(4)]
+    write_features(flood / "zones.gpkg", zones, name=["Alder", "Birch", "Cedar", "Damson"])
+    grades = ["destroyed", "destroyed", "major-damage", "minor-damage", "no-damage"]
+    write_features(flood / "buildings.gpkg", [shapely.Point(x, -50) for x in (10, 40, 110, 210, 310)], damage=grades)
+    write_raster(forest / "lossyear.tif", np.array([[3, 3, 10, 12]], dtype="uint8"))
+    return {"flood": asker(flood), "forest": asker(forest)}
+
+
+@pytest.mark.parametrize(
+    ("words", "number"),
+    [("two thousand five hundred", 2500), ("a hundred and fifty", 150), ("a dozen", 12), ("one point five", 1.5)],
+)
+def test_number_words(words, number):
+    assert number_at(words.split(), 0) == (number, len(words.split()))
+
+
+ANSWERS = [
+    ("flood", "For the sitrep, how mny peple are in the flod zone?", 60),
+    ("flood", "How many people face more than three quarters of a metre of flooding?", 30),
+    ("flood", "How deep does the water get?", 2),
+    ("flood", "Which district has the second most people flooded?", "Birch"),
+    ("flood", "What is the average number of flooded people per district?", 15),
+    ("flood", "What is the ratio of flooded people in Cedar to Alder?", 3),
+    ("flood", "How many more buildings were destroyed than had major damage?", 1),
+    ("flood", "How many buildings were lost?", 2),
+    ("flood", "How many buildings are still standing?", 3),
+    ("flood", "How many buildings fall within Alder?", 2),
+    ("flood", "How many buildings fell?", None),
+    ("flood", "How many people suffered in Alder?", None),
+    ("flood", "How many buildings could collapse?", None),
+    ("forest", "How many hectares were lost in 2003 and 2012?", 3),
+    ("forest", "How many hectares were lost from 2010 onwards?", 2),
+    ("forest", "How many hectares were lost in the 2000s?", 2),
+    ("forest", "Was more forest lost in 2003 than in 2010?", True),
+    ("forest", "What was the average annual loss in hectares from 2003 to 2012?", 0.4),
+]
+
+
+@pytest.mark.parametrize(("scene", "question", "expected"), ANSWERS)
+def test_answers(askers, scene, question, expected):
+    reply = askers[scene](question)
+    assert reply["value"] == (pytest.approx(expected, rel=5e-3) if type(expected) in (int, float) else expected), reply[
+        "text"
+    ]
