@@ -4,6 +4,7 @@ import pytest
 import shapely
 
 import aftermap
+from aftermap.agents.episode import Episode, Stop
 from aftermap.agents.grounding import numbers_in, unsupported, unused_conditions
 from aftermap.plans.plan import Step
 from tests.builders import write_features, write_raster
@@ -137,3 +138,34 @@ def test_the_built_in_planner_is_held_to_a_schema(village, tmp_path):
 def test_bad_choices_are_named(village, options, message):
     with pytest.raises(aftermap.InputError, match=message):
         aftermap.ask(QUESTION, village, **options)
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "advice"),
+    [
+        ("How many people died?", "$exposure_1.exposed", "Refuse"),
+        ("How many people are flooded?", "$hazard_area_1.exposed", "asks for people"),
+        ("What share of the people are flooded?", "$exposure_1.exposed", "asks for %"),
+        ("How many people are flooded in East?", "$exposure_1.exposed", "names 'East'"),
+        ("How many people live on burnt ground?", "$exposure_1.exposed", "rests on the flood"),
+    ],
+)
+def test_another_questions_answer_is_not_accepted(village, question, reference, advice):
+    gateway = gateway_for(village)
+    for each in (*SOLUTION[:2], call("hazard_area", hazard="$flood_extent_1")):
+        gateway.call(each.name, each.arguments)
+    assert advice in Episode(question, gateway, Scripted()).answer({"value": reference})
+
+
+def test_an_earlier_mask_is_not_taken_for_the_present_one(tmp_path):
+    masks = {"before": [[1, 0]], "after": [[1, 1]]}
+    layers = {f"flood@{day}": write_raster(tmp_path / f"{day}.tif", x, dtype="uint8") for day, x in masks.items()}
+    gateway = gateway_for(layers=layers)
+    gateway.call("flood_extent", {"flood": "@flood@before"})
+    gateway.call("hazard_area", {"hazard": "$flood_extent_1"})
+    assert "The latest is @flood" in Episode("How large is the flood?", gateway, Scripted()).answer(
+        "$hazard_area_1.exposed"
+    )
+    with pytest.raises(Stop) as stop:
+        Episode("How large was the flood before?", gateway, Scripted()).answer("$hazard_area_1.exposed")
+    assert stop.value.reply.as_json()["value"] == about(0.01)

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from aftermap.agents.answer import Reply
 from aftermap.agents.answer_schema import schema_problems
+from aftermap.agents.fit import misfits
 from aftermap.agents.gateway import Gateway
 from aftermap.agents.grounding import invented_inputs, unsupported, unused_conditions
 from aftermap.core.display import show
@@ -46,6 +47,8 @@ def answer_from(
         object_to(
             "invented_number", f"Neither the question nor a step gives {listing(invented)}. Pass a handle instead."
         )
+    for category, advice in misfits(question, run, gateway.executor.event):
+        object_to(category, advice)
     if schema and (problems := schema_problems({name: f.value for name, f in run.evidence.answer.items()}, schema)):
         object_to("answer_schema", f"The answer does not meet its schema: {'; '.join(problems)}")
     prose, warnings = _checked(gateway, prose, _figures(run), question, role)

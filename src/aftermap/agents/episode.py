@@ -71,7 +71,7 @@ class Episode:
 
     def failure(self, text: str, cause: str = "agent") -> Stop:
         """`text` is ours, never the model's. The last objection to an answer is added, being the likeliest reason."""
-        objections = [entry.text for entry in self.gateway.trace if entry.category == "unused_condition"]
+        objections = [entry.text for entry in self.gateway.trace if entry.phase == "answer" and not entry.ok]
         text = " ".join([text, *objections[-1:]])
         return Stop(
             Reply(status="failed", reading=self.question, text=text, failure=cause, run=self.gateway.finish({}))

@@ -23,7 +23,7 @@ def ask(
 ) -> Answer:
     """Answer a question, or refuse it: see the result's `status`. With `out`, write the answer and the evidence.
 
-    Without a `model` ("provider:name"), the built-in planner answers. `schema` is a JSON Schema for the answer's fields.
+    Without a `model` ("provider:name"), the built-in planner answers. `schema` is a JSON Schema for the answer.
     """
     check_choice(agent, model)
     wanted = read_schema(schema)
