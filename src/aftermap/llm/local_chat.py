@@ -1,0 +1,115 @@
+"""A conversation as a local model's tokens, through its own chat template."""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from aftermap.llm.model import Message, ToolCall, ToolSpec
+
+
+@dataclass(frozen=True)
+class CallFormat:
+    """A call is `opening`, the tool's name, `middle`, the arguments as JSON, and `closing`."""
+
+    opening: str = '{"name": "'
+    middle: str = '", "arguments": '
+    closing: str = "}"
+
+
+class Chat:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        control = [token for token in tokenizer.get_added_vocab() if len(token.strip()) > 1]
+        # Matches the first character of each control token, overlapping ones too.
+        self._control = re.compile(f"(?=(?:{'|'.join(map(re.escape, control)) or '(?!)'})).", re.DOTALL)
+        self._cut = f"cut{secrets.token_hex(8)}"
+        native = self._native_format()
+        self._native = native is not None
+        self.call_format = native or CallFormat()
+
+    def tokens(self, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list[int]:
+        """Up to where the reply starts. Only the template writes control tokens: any in the text are spelt out."""
+        turns, offered = _native_turns(messages, tools) if self._native else (_plain_turns(messages, tools), [])
+        text = self._render(self._with_cuts(turns), self._with_cuts(offered), add_generation_prompt=True)
+        return [token for piece in text.split(self._cut) for token in self.encode(piece)]
+
+    def encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+    def _with_cuts(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._control.sub(lambda first: first[0] + self._cut, value)
+        if isinstance(value, dict):
+            return {self._with_cuts(key): self._with_cuts(each) for key, each in value.items()}
+        return [self._with_cuts(each) for each in value] if isinstance(value, list | tuple) else value
+
+    def _render(self, turns: list[dict[str, Any]], tools: list[dict[str, Any]], **options: Any) -> str:
+        return self._tokenizer.apply_chat_template(
+            turns, tools=tools or None, tokenize=False, enable_thinking=False, **options
+        )
+
+    def _native_format(self) -> CallFormat | None:
+        """Has the template write a known call, and reads off what it puts round the name and the arguments."""
+        from jinja2 import TemplateError
+
+        call = ToolCall(id="probe0000", name="probe_tool", arguments={"key": "value"})
+        tool = ToolSpec(name=call.name, description="probe_description", schema_={"type": "object", "properties": {}})
+        turns, tools = _native_turns([Message(role="user", text="?"), Message(role="assistant", calls=(call,))], [tool])
+        try:
+            asked = self._render(turns[:1], tools, add_generation_prompt=True)
+            answered = self._render(turns, tools)
+        except (TemplateError, TypeError):
+            return None
+        if tool.description not in asked or not answered.startswith(asked):
+            return None
+        pattern = f"(.*?){call.name}(.*?){re.escape(json.dumps(call.arguments))}(.*)"
+        found = re.fullmatch(pattern, answered.removeprefix(asked), re.DOTALL)
+        if not found or call.id in found[1] + found[2]:
+            return None
+        # Once the arguments are whole, the rest need not be generated.
+        return CallFormat(found[1], found[2], re.split(self._control, found[3])[0])
+
+
+def _native_turns(
+    messages: Sequence[Message], tools: Sequence[ToolSpec]
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    turns: list[dict[str, Any]] = []
+    for message in messages:
+        turns.append({"role": message.role, "content": message.text})
+        if message.calls:
+            turns[-1]["tool_calls"] = [
+                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _arguments(call)}}
+                for call in message.calls
+            ]
+        if message.call:
+            turns[-1] |= {"tool_call_id": message.call.id, "name": message.call.name}
+    return turns, [{"type": "function", "function": _described(tool)} for tool in tools]
+
+
+def _plain_turns(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list[dict[str, Any]]:
+    """For a template that knows no tools, and perhaps no system role: user and assistant strictly by turns."""
+    turns: list[dict[str, Any]] = []
+    if tools:
+        listed = "\n".join(json.dumps(_described(tool), ensure_ascii=False) for tool in tools)
+        rule = 'Reply with one call to one of them, as {"name": ..., "arguments": {...}}.'
+        turns.append({"role": "user", "content": f"Your tools:\n{listed}\n{rule}"})
+    for message in messages:
+        role = "assistant" if message.role == "assistant" else "user"
+        calls = [json.dumps({"name": c.name, "arguments": _arguments(c)}, ensure_ascii=False) for c in message.calls]
+        text = "\n".join(filter(None, [message.text, *calls]))
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += f"\n\n{text}"
+        else:
+            turns.append({"role": role, "content": text})
+    return turns
+
+
+def _described(tool: ToolSpec) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.schema_}
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    return call.arguments if isinstance(call.arguments, dict) else {}
