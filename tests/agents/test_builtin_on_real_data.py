@@ -97,3 +97,15 @@ def test_destroyed_roads_differ_from_the_lines_only_by_bridges_and_say_so(data, 
     # Summed with GeoPandas: 3.19 km of destroyed road lines, and 0.70 km of bridge lines.
     assert 3.19 < reply["value"] < 3.89
     assert "bridge" in reply["reading"]
+
+
+def test_ahr_uses_of_buildings(data, asker):
+    import geopandas
+
+    ask = asker(data / "ahr-flood-2021")
+    rows = geopandas.read_file(data / "ahr-flood-2021" / "buildings.geojson")
+    ruins = rows[rows["damage_gra"] == "Destroyed"]["obj_type"]
+    assert ask("How many homes were destroyed?")["value"] == ruins.str.startswith("11").sum()
+    assert ask("How many non-residential buildings were destroyed?")["value"] == ruins.str.startswith("12").sum()
+    assert ask("How many bridges are there?")["value"] == 34
+    assert ask("Is Marienthal in the flooded area?")["value"] is True

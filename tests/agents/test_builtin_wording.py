@@ -43,6 +43,15 @@ ANSWERS = [
     ("flood", "How many buildings fell?", None),
     ("flood", "How many people suffered in Alder?", None),
     ("flood", "How many buildings could collapse?", None),
+    ("flood", "How many buildings in this scene show damage, from minor to destroyed?", 4),
+    ("flood", "How many buildings are damaged, not counting the destroyed ones?", 2),
+    ("flood", "Are there more destroyed buildings than buildings with major damage?", True),
+    ("flood", "How many people live on ground that was seen to be dry?", 40),
+    ("flood", "How large is the area of interest?", 0.04),
+    ("flood", "How many people live within 50 m of the flood, including those inside it?", 80),
+    ("flood", "Which districts have fewer than 25 people flooded but more than zero?", ["Alder", "Birch"]),
+    ("flood", "How many hotels are flooded?", None),
+    ("forest", "Forest loss since the start of 2010, in hectares?", 2),
     ("forest", "How many hectares were lost in 2003 and 2012?", 3),
     ("forest", "How many hectares were lost from 2010 onwards?", 2),
     ("forest", "How many hectares were lost in the 2000s?", 2),
@@ -54,6 +63,5 @@ ANSWERS = [
 @pytest.mark.parametrize(("scene", "question", "expected"), ANSWERS)
 def test_answers(askers, scene, question, expected):
     reply = askers[scene](question)
-    assert reply["value"] == (pytest.approx(expected, rel=5e-3) if type(expected) in (int, float) else expected), reply[
-        "text"
-    ]
+    expected = pytest.approx(expected, rel=5e-3) if type(expected) in (int, float) else expected
+    assert reply["value"] == expected, reply["text"]

@@ -42,6 +42,8 @@ def read_distance(terms: Terms, term: Term, event: Event) -> bool:
     near = replace(origin_of(target, event), span=replace(term.span, low=-math.inf, high=metres, unit="m"))
     terms.merge(term, last, Term("filter", "", "", filter=replace(near, negated=beyond)))
     terms.take("straight")
+    if near.values == ("hazard",) and not beyond:
+        terms[:] = [each for each in terms if not each.is_("inclusive")]
     return True
 
 

@@ -98,7 +98,7 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
         loose = (
             new.facet in ("grade", "class")
             and not terms.before(term, "verb").is_("link:or", "link:and", "filter", "link:than", "ask:compare")
-            and not terms.first("ask:ratio")
+            and not terms.first("ask:ratio", "link:than", "ask:difference")
         )
         if (
             new.span
@@ -132,7 +132,9 @@ def _read_hazard_nouns(terms: Terms) -> None:
             term.taken = True
     # 'Mapped as flooded' and 'the observed flood' say no more than flooded.
     for term in terms.each("state:observed"):
-        if terms.after(term).is_("state:affected", "state:unaffected") and not terms.before(term, "verb").is_("not"):
+        if terms.after(term, "link:to", "verb").is_("state:affected", "state:unaffected") and not terms.before(
+            term, "verb"
+        ).is_("not"):
             terms.remove(term)
         elif terms.after(term).is_("hazard") and not terms.before(term, "verb").is_("not"):
             term.value = "affected"
@@ -210,5 +212,8 @@ def _check_alternatives(terms: Terms) -> None:
     """Filters are joined by 'and', so an 'or' between two facets cannot be honoured."""
     for term in terms.each("link:or"):
         sides = [side(term, "verb", "link", "subject", "quantifier", "hazard") for side in (terms.before, terms.after)]
-        if len({side.filter.facet if side.filter else side.kind for side in sides}) > 1 and term.text != "either":
+        if (
+            len({side.filter.facet if side.filter else side.kind for side in sides}) > 1
+            and term.text.lower() != "either"
+        ):
             raise Unclear(f"I cannot join two different conditions by '{term.text}'. Ask about each in turn.")

@@ -70,7 +70,7 @@ def read_grades(terms: Terms, draft: Draft) -> None:
         if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
             term.kind, term.value = (term.kind, term.value) if terms.first("subject:roads") else ("grade", "major")
     for term in terms.each("graded", "group:kind"):
-        if terms.after(term, "op").is_("grade"):
+        if terms.after(term, "op", "link:or").is_("grade"):
             terms.remove(term)
     for term in terms.each("group:grade"):
         # 'A damage grade of Damaged' is that grade alone.
@@ -90,6 +90,14 @@ def read_grades(terms: Terms, draft: Draft) -> None:
             terms.remove(term)
     for term in terms.each("grade"):
         grades = grades_of(terms, term, scale, draft)
+        joint = terms.after(term)
+        if joint.is_("link:to") and terms.before(term).is_("link:from") and (end := terms.after(joint)).is_("grade"):
+            ranks = [scale.index(grade) for grade in (*grades, *grades_of(terms, end, scale, draft))]
+            grades = scale[min(ranks, default=0) : max(ranks, default=0) + 1]
+            terms[:] = [each for each in terms if each not in (joint, end)]
+        if previous and terms.before(term).is_("not:outside") and not terms.after(term, "link").is_("grade"):
+            _leave_out(terms, term, grades)
+            continue
         if (negation := terms.before(term, "verb")).is_("not:not"):
             if terms.after(term).is_("link:or"):
                 raise Unclear(f"Name the grades that are meant: {listing(scale, joiner='or')}.")
@@ -106,6 +114,17 @@ def read_grades(terms: Terms, draft: Draft) -> None:
         term.kind, term.filter, previous = "filter", Filter("grade", grades), term
     if partial and terms.first("ask:share", "unit:%"):
         draft.notes.append("the layer holds only damaged buildings, so that is a share of those")
+
+
+def _leave_out(terms: Terms, term: Term, grades: tuple[str, ...]) -> None:
+    """'Damaged, excluding the destroyed'."""
+    terms.remove(terms.before(term))
+    terms.remove(term)
+    for other in terms.each("filter"):
+        if other.filter and other.filter.facet == "grade":
+            if not (kept := tuple(grade for grade in other.filter.values if grade not in grades)):
+                raise Refusal(f"Nothing can be both '{other.text}' and not '{term.text}'.")
+            other.filter = Filter("grade", kept)
 
 
 def grades_of(terms: Terms, term: Term, scale: tuple[str, ...], draft: Draft) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 # A word of this length seldom lies one edit from a word of another meaning.
-_DISTINCTIVE = 9
+_DISTINCTIVE = 8
 
 
 @dataclass(frozen=True)

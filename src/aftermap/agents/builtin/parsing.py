@@ -76,7 +76,7 @@ def _read_opening(terms: Terms) -> bool:
         # A relative pronoun: 'people who are cut off'.
         if terms.before(term, "link:in").is_("subject", "kind", "road_class"):
             terms.remove(term)
-        elif term.is_("ask:where") and terms.before(term).is_("verb"):
+        elif term.is_("ask:where") and terms.before(term).is_("verb", "state", "lost", "unit"):
             term.kind, term.value = "link", "in"
     for joint in terms.each("link:and", "link:stop", "link:or"):
         following = terms.after(joint, "link", "verb") if joint.is_("link:stop") else terms.after(joint, "link")

@@ -13,6 +13,7 @@ from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Refusal,
 from aftermap.agents.builtin.severity import meaning_of_affected
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
+from aftermap.agents.builtin.uses import read_uses
 from aftermap.layers.event import Event
 
 _GROUND = ("subject:area", "subject:areas", "subject:zone")
@@ -27,6 +28,7 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
     """Of the terms that are not yet taken."""
     event, notes = draft.event, draft.notes
     read_time(terms, draft)
+    read_uses(terms, draft)
     _read_severity_or_grades(terms, draft)
     destinations = _read_destinations(terms)
     for term in terms.each("anyone"):
@@ -315,7 +317,8 @@ def _subject_of_ground(terms: Terms, ground: list[Term], grouped: bool) -> str:
         if terms.after(next(terms.each("ask:count"))).is_("verb"):
             return "people"
         raise Unclear("Say what to count: people, buildings, facilities, places or roads.")
-    if not (ground or grouped or measured or terms.first("filter")):
+    assessed = any(term.text.lower().endswith(("area", "interest", "aoi", "region")) for term in terms.each("whole"))
+    if not (ground or grouped or measured or (assessed and terms.first("ask:size")) or terms.first("filter")):
         raise Unclear("Say what to measure: area, people, buildings, facilities, places or roads.")
     return "area"
 

@@ -115,7 +115,9 @@ def _condition(each: Filter, query: Query) -> str:
         return " or ".join(_STATES[value].format(query.hazard) for value in each.values)
     if each.facet == "zone":
         return f"{no}{either}" if each.values == (OUTSIDE,) else f"{no}in the zone {either}"
-    label = {"class": "in the class", "road_class": "of the class", "road_name": "named"}.get(each.facet)
+    label = {"class": "in the class", "use": "of the use", "road_class": "of the class", "road_name": "named"}.get(
+        each.facet
+    )
     return f"{no}{label} {either}" if label else f"{no}of the kind {_kinds(each.values)}"
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from aftermap.agents.builtin import grades, regions, severity
+from aftermap.agents.builtin import grades, regions, severity, uses
 from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin.names import features_of, flood_classes, levels_of
 from aftermap.agents.builtin.query import Filter, Query, Refusal, Span, Unclear
@@ -56,6 +56,8 @@ def select(query: Query, draft: Draft) -> Selection:
             rows, conditions[each] = regions.near(each, query, step, rows, draft)
         elif each.facet in ("intensity", "years"):
             conditions[each] = severity.where(each, query, draft)
+        elif each.facet == "use":
+            conditions[each] = uses.of_use(each, draft)
         elif each.facet == "layer":
             conditions[each] = regions.in_outline(each)
         else:
@@ -133,7 +135,8 @@ def _bridges(query: Query, draft: Draft) -> str:
     roads = features_of(draft.event, "roads")
     if roads is not None and not roads.rows["bridge"].any():
         raise Refusal(f"{roads.title} marks no bridge, so nothing is known of bridges.")
-    if query.graded:
+    graded = roads is not None and "grade" in roads.rows
+    if query.graded or (graded and not query.needs_hazard):
         if query.needs_hazard:
             raise Unclear("Ask for bridges by damage grade, or for those that are unverified, but not both at once.")
         bridges = draft.add("bridges", "filter_rows", table="@roads", where=[condition("bridge", True)])
@@ -143,7 +146,6 @@ def _bridges(query: Query, draft: Draft) -> str:
         raise Unclear("I can tell bridges apart by zone only by their damage grade.")
     asked = {value for each in query.conditions if each.facet != "road_class" for value in each.values}
     # A bridge that is graded as damaged is closed, and so is not among the unverified.
-    graded = roads is not None and "grade" in roads.rows
     if query.part or not asked or not asked <= {"unverified", "affected"} or (graded and "unverified" not in asked):
         raise Refusal(
             "Of bridges, I can tell only which stand over floodwater with their state unknown, or their grade. "

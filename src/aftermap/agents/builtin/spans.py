@@ -27,6 +27,13 @@ def read_spans(terms: Terms, event: Event) -> None:
     for number in terms.each("number"):
         _gather(terms, number)
     for term in terms.each("span"):
+        # 'Less than 2 km2 flooded but more than 1'.
+        other = terms.after(term, "link:and", "link:of", "state:affected", "subject")
+        if other.is_("span") and terms.before(other).is_("link:and") and terms.after(other).is_("edge"):
+            terms.remove(terms.before(other))
+            terms.remove(other)
+            terms.insert(terms.index(term) + 1, other)
+    for term in terms.each("span"):
         if term in terms and (other := terms.after(term, "link:and", "deep", "hazard:water")).is_("span"):
             _join(terms, term, other)
     for term in terms.each("span"):

@@ -24,7 +24,7 @@ SUBJECTS = {
     "area": Subject("ground", "area", None, _EVERYWHERE, "area"),
     "patches": Subject("separate patches", "patches", None, ("size", "intensity", "years")),
     "people": Subject("people", "people", "population", (*_EVERYWHERE, *_TRAVEL)),
-    "buildings": Subject("buildings", "buildings", "buildings", (*_EVERYWHERE, *_TRAVEL, "grade"), named=True),
+    "buildings": Subject("buildings", "buildings", "buildings", (*_EVERYWHERE, *_TRAVEL, "grade", "use"), named=True),
     "facilities": Subject(
         "facilities", "facilities", "facilities", (*_EVERYWHERE, *_TRAVEL, "kind", "grade"), named=True
     ),

@@ -33,6 +33,8 @@ _REWRITES = (
     (r"(?<![a-z])mol\s*(/|per)\s*m\^?2", " molm"),
     (r"\b(will|would) (?=(\w+ ){0,6}(need|require)\b)", "do "),
     (r"\b(?:over|in|during) the (\d{3})0'?s\b", r"from \g<1>0 to \g<1>9"),
+    (r"\b(since|from|between|before) (?:the )?(?:start|beginning) of (?=\d{4}\b)", r"\1 "),
+    (r"\b(until|till|by|to|through|and|after) (?:the )?end of (?=\d{4}\b)", r"\1 "),
     ("≥", ">="),
     ("≤", "<="),
     ("⁄", "/"),

@@ -73,12 +73,15 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
 def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
     """'Is X flooded?' and 'Is X cut off?'. A name that is both a zone and a place is the place only for access."""
     named = list(terms.each("name"))
-    if not yes_no or len(named) != 1 or terms.first("subject", "anyone", "kind", "road_class", "span", "unit", "grade"):
+    ground = [t for t in terms.each("subject:area", "subject:zone") if terms.before(t).is_("state", "hazard")]
+    others = terms.each("subject", "anyone", "kind", "use", "road_class", "span", "unit", "grade")
+    if not yes_no or len(named) != 1 or any(term not in ground for term in others):
         return None
     name = named[0].name
     if not name or not name.spots or (name.zones and not terms.first("access")):
         return None
     spot = spot_of(named[0])
+    terms[:] = [term for term in terms if term not in ground]
     terms.take("name", "whole", *(["route:drive", "traveller"] if terms.first("access") else []))
     read_filters(terms)
     filters = combined(terms, terms.take("filter"))

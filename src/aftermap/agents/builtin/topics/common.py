@@ -33,7 +33,7 @@ def take_count(terms: Terms, *nouns: str) -> tuple[float, Term] | None:
 def inner_query(terms: Terms, draft: Draft, *subjects: str, named: bool = False) -> tuple[Query, Selection]:
     """Plans the rest of the question as an amount of one of these subjects, the first if it names none."""
     if not named and not terms.first(
-        "anyone", "subject:people", "subject:buildings", "subject:houses", "subject:roads", "kind"
+        "anyone", "subject:people", "subject:buildings", "subject:houses", "subject:roads", "kind", "use"
     ):
         terms.insert(0, Term("subject", subjects[0], subjects[0]))
     query = read_query(terms, draft)

@@ -4,6 +4,7 @@ from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.hazards import Hazard
 from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.agents.builtin.topics.cover import CANOPY_YEAR
 
 # Each variable's role, and the units that may be named. The first is the default, if there is one.
 _RASTERS = {
@@ -52,6 +53,9 @@ def read_range(terms: Terms, draft: Draft) -> None:
             or len(list(terms.each("variable"))) > 1
         ):
             raise Unclear(f"I can select ground by {variable.text} or by the hazard, but not by both at once.")
+        for date in terms.each(f"date:{CANOPY_YEAR}") if role == "tree_cover" and not draft.event.dates(role) else ():
+            terms.remove(date)
+            draft.notes.append(f"the tree cover layer is taken to be of {CANOPY_YEAR}")
         amount = f"{number.number:g} {unit.value if unit.is_('unit') else units[0]}".strip()
         words = f"where the {variable.value.replace('_', ' ')} is {_THRESHOLDS[sign].replace('_', ' ')} {amount}"
         draft.focus(Hazard("hazard", "hazard", (role,), f"{role} layer", words, "elsewhere"))

@@ -149,7 +149,7 @@ def _variable(terms: Terms, draft: Draft) -> str | None:
     timed = terms.first(*WHEN, "change", "series")
     if not keys and timed and terms.first("subject:people") and not terms.first("state", "hazard", "access", "need"):
         return "people"
-    if not keys or terms.first(*_THINGS, "kind", "filter", "road_class", "anyone"):
+    if not keys or terms.first(*_THINGS, "kind", "use", "filter", "road_class", "anyone"):
         return None
     by = any(terms.before(term).is_("by", "link:by") for term in terms.each("variable", "deep"))
     sized = terms.first("unit:km2", "unit:ha", "unit:acre", "ask:size", "ask:share") or (
