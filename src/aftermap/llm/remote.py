@@ -155,7 +155,8 @@ class RemoteModel:
             settings["thinking"] = thinks = False
         thinks = (thinks or (self._endpoint.is_gemini and known.get("supports_thinking"))) and not self._own_server
         settings["max_tokens"] = max_tokens + (_THINKING_TOKENS if thinks else 0)
-        fixed = thinks or known.get("openai_supports_reasoning") or known.get("anthropic_disallows_sampling_settings")
+        # Anthropic's API takes no temperature at all.
+        fixed = thinks or known.get("openai_supports_reasoning") or self._endpoint.provider == "anthropic"
         if not fixed and "temperature" not in refused:
             settings["temperature"] = 0.0
         if "tool_choice" in refused and self._endpoint.provider not in ("gemini", "anthropic"):
