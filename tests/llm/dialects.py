@@ -107,6 +107,34 @@ class Chat:
         }
 
 
+class Responses:
+    @staticmethod
+    def check(body):
+        calls = [item for item in body["input"] if item.get("type") == "function_call"]
+        results = [item["call_id"] for item in body["input"] if item.get("type") == "function_call_output"]
+        assert [call["call_id"] for call in calls] == results, "results do not match calls"
+        check_names([tool["name"] for tool in body.get("tools", ())], [call["name"] for call in calls], NAME, 128)
+        assert all(tool.get("strict") is False for tool in body.get("tools", ())), "the schema is not strict"
+        assert "temperature" not in body, "Unsupported parameter"
+
+    @staticmethod
+    def reply(body, say, turn):
+        thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "abc"}
+        text = {"type": "message", "id": f"msg_{turn}", "role": "assistant", "status": "completed"}
+        text["content"] = [{"type": "output_text", "text": say.text, "annotations": []}]
+        calls = [
+            {"type": "function_call", "id": f"fc_{id_}", "call_id": id_, "name": name, "arguments": json.dumps(x)}
+            for id_, name, x in say.named([tool["name"] for tool in body.get("tools", ())], turn)
+        ]
+        return {
+            **{"id": f"r{turn}", "object": "response", "created_at": 1, "model": body["model"]},
+            "status": "incomplete" if say.cut else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if say.cut else None,
+            "output": [thought] * say.signed + [text] * bool(say.text) + calls,
+            "usage": {"input_tokens": say.read, "output_tokens": 100, "total_tokens": say.read + 100},
+        }
+
+
 class Gemini:
     @staticmethod
     def declared(body):

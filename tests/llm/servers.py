@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aftermap.llm.model import Message, ToolSpec
-from tests.llm.dialects import Anthropic, Chat, Gemini, Say
+from tests.llm.dialects import Anthropic, Chat, Gemini, Responses, Say
 
 KEY = "sk-not-a-real-key"
 NATIVE = ["openai:gpt-4o", "gemini:gemini-3-flash-preview", "anthropic:claude-sonnet-4-5"]
 EVERY = [*NATIVE, "openai:gemini-3-flash-preview", "openrouter:google/gemini-3-flash-preview", "azure:my-deployment"]
-EVERY += ["ollama:qwen3:8b", "vllm:Qwen/Qwen3-8B", "llamacpp:granite"]
+EVERY += ["ollama:qwen3:8b", "vllm:Qwen/Qwen3-8B", "llamacpp:granite", "openai:gpt-6.1-sol"]
 QUESTION = [Message(role="system", text="Use tools."), Message(role="user", text="Where is the clinic?")]
 CUT, SLOW = "cut the connection", "never answer"
 
@@ -50,7 +50,12 @@ class Server(ThreadingHTTPServer):
 
     def respond(self, path, body):
         route = path.partition("?")[0]
-        dialects = {"/chat/completions": Chat, ":generateContent": Gemini, "/v1/messages": Anthropic}
+        dialects = {
+            "/completions": Chat,
+            "/responses": Responses,
+            ":generateContent": Gemini,
+            "/v1/messages": Anthropic,
+        }
         dialect = next((each for ending, each in dialects.items() if route.endswith(ending)), None)
         if dialect is None:
             return Raw(200, self.pages[route]) if route in self.pages else Raw(404, "No such page.")

@@ -101,6 +101,11 @@ class TestSignaturesGoBack:
         message = resume(server, "openrouter:google/gemini-3-flash-preview", tmp_path, from_disk)["messages"][2]
         assert [(x["data"], x["id"]) for x in message["reasoning_details"]] == [("abc", message["tool_calls"][0]["id"])]
 
+    def test_openais_encrypted_reasoning(self, server, tmp_path, from_disk):
+        body = resume(server, "openai:gpt-6.1-sol", tmp_path, from_disk)
+        assert [item.get("encrypted_content") for item in body["input"][2:5]] == ["abc", None, None]
+        assert (body["store"], body["include"]) == (False, ["reasoning.encrypted_content"])
+
     def test_anthropic(self, server, tmp_path, from_disk):
         blocks = resume(server, "anthropic:claude-sonnet-4-5", tmp_path, from_disk)["messages"][1]["content"]
         assert blocks[:2] == THINKING

@@ -1,6 +1,7 @@
 """pydantic-ai's model for an endpoint. Only the library of the provider in use is loaded, and it never retries."""
 
 import ssl
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,7 +23,16 @@ def http_client(endpoint: Endpoint) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(timeout=httpx2.Timeout(600, connect=10), **client_options(endpoint))
 
 
-def connect(endpoint: Endpoint, http: httpx2.AsyncClient, profile: ModelProfile) -> WireModel[Any]:
+def needs_responses(endpoint: Endpoint, known: Mapping[str, Any]) -> bool:
+    """OpenAI's newest models refuse tools over Chat Completions while they reason."""
+    reasons = known.get("thinking_enabled_by_default") or known.get("thinking_always_enabled")
+    refuses = reasons and known.get("openai_chat_function_tools_require_reasoning_off")
+    return endpoint.provider in ("openai", "azure") and bool(refuses)
+
+
+def connect(
+    endpoint: Endpoint, http: httpx2.AsyncClient, profile: ModelProfile, *, responses: bool = False
+) -> WireModel[Any]:
     """`profile` overrides what pydantic-ai knows of the model."""
     if endpoint.provider == "anthropic":
         from anthropic import AsyncAnthropic
@@ -40,9 +50,9 @@ def connect(endpoint: Endpoint, http: httpx2.AsyncClient, profile: ModelProfile)
             api_key=endpoint.key, base_url=endpoint.url, http_client=http, retry_options=HttpRetryOptions(attempts=1)
         )
         return GoogleModel(endpoint.model, provider=google, profile=profile)
-    from aftermap.llm.chat_completions import connect_chat
+    from aftermap.llm.openai_style import connect_openai
 
-    return connect_chat(endpoint, http, profile)
+    return connect_openai(endpoint, http, profile, responses=responses)
 
 
 @cache

@@ -50,12 +50,12 @@ def from_wire(reply: wire.ModelResponse, earlier: Sequence[Message], aliases: Al
             arguments = aliases.canonical_arguments(name, _parsed(part.args))
             calls.append(ToolCall(id=_distinct_id(part.tool_call_id, taken), name=name, arguments=arguments))
             taken.add(calls[-1].id)
-            parts.append({"kind": "call", "id": calls[-1].id, "details": part.provider_details})
+            parts.append({"kind": "call", "call": calls[-1].id, "id": part.id, "details": part.provider_details})
         elif isinstance(part, wire.ThinkingPart):
             thought = {"content": part.content, "id": part.id, "signature": part.signature}
             parts.append({"kind": "thinking", **thought, "details": part.provider_details})
         elif isinstance(part, wire.TextPart):
-            parts.append({"kind": "text", "details": part.provider_details})
+            parts.append({"kind": "text", "id": part.id, "details": part.provider_details})
     needed = any(part["kind"] == "thinking" or part["details"] for part in parts)
     state = {"provider": endpoint.provider, "parts": to_jsonable_python(parts)} if needed else None
     text = reply.text or (reply.provider_details or {}).get("refusal") or ""
@@ -83,14 +83,18 @@ def _assistant_parts(
     text, calls = message.text, list(message.calls)
     parts: list[wire.ModelResponsePart] = []
     # After the stored parts, whatever they do not cover.
-    for part in (*stored, {"kind": "text"}, *({"kind": "call", "id": call.id} for call in message.calls)):
-        origin: dict[str, Any] = {"provider_name": system, "provider_details": part.get("details")}
+    for part in (*stored, {"kind": "text"}, *({"kind": "call", "call": call.id} for call in message.calls)):
+        origin: dict[str, Any] = {
+            "id": part.get("id"),
+            "provider_name": system,
+            "provider_details": part.get("details"),
+        }
         if part["kind"] == "thinking":
-            parts.append(wire.ThinkingPart(part["content"], id=part["id"], signature=part["signature"], **origin))
+            parts.append(wire.ThinkingPart(part["content"], signature=part["signature"], **origin))
         elif part["kind"] == "text" and text.strip():
             parts.append(wire.TextPart(text, **origin))
             text = ""
-        elif part["kind"] == "call" and (call := next((x for x in calls if x.id == part["id"]), None)):
+        elif part["kind"] == "call" and (call := next((x for x in calls if x.id == part["call"]), None)):
             if endpoint.is_gemini and endpoint.provider == "openai" and len(calls) == len(message.calls):
                 origin["provider_details"] = origin["provider_details"] or _UNSIGNED
             calls.remove(call)
@@ -99,7 +103,7 @@ def _assistant_parts(
     return parts
 
 
-def _parsed(arguments: str | dict[str, Any] | None) -> dict[str, Any] | str:
+def _parsed(arguments: Any) -> dict[str, Any] | str:
     if not isinstance(arguments, str):
         return arguments or {}
     try:

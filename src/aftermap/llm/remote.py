@@ -17,7 +17,7 @@ from pydantic_ai.settings import ModelSettings
 from aftermap.core.errors import InputError
 from aftermap.llm import capacity
 from aftermap.llm.aliases import Aliases
-from aftermap.llm.connecting import connect, http_client
+from aftermap.llm.connecting import connect, http_client, needs_responses
 from aftermap.llm.conversation import from_wire, to_wire
 from aftermap.llm.endpoints import PROVIDERS, Endpoint
 from aftermap.llm.failures import MAX_RETRIES, Failure, failure_of, shortened
@@ -42,10 +42,13 @@ class RemoteModel:
         self.name = f"{endpoint.provider}:{endpoint.model}"
         self._endpoint = endpoint
         self._known: dict[str, Any] = dict(connect(endpoint, http_client(endpoint), {}).profile)
+        self._uses_responses = needs_responses(endpoint, self._known)
         self._refused: set[str] = set()
+        published = self._known.get("context_window")
+        proprietary = endpoint.is_gemini or (published and "gpt-oss" not in endpoint.model)
+        self._own_server = endpoint.self_hosted or (endpoint.compatible and not proprietary)
         # What a model could hold says nothing of what one's own server was started with.
-        published = None if endpoint.self_hosted else self._known.get("context_window")
-        self._own_server = endpoint.self_hosted or (endpoint.compatible and not published and not endpoint.is_gemini)
+        published = None if self._own_server else published
         served = capacity.ask_server(endpoint) if self._own_server else capacity.Served()
         if context_tokens and served.context_tokens and context_tokens > served.context_tokens:
             raise InputError(
@@ -94,7 +97,7 @@ class RemoteModel:
             requests=1,
             input_tokens=read,
             output_tokens=reply.usage.output_tokens,
-            cost_usd=None if self._endpoint.self_hosted else _cost_usd(reply),
+            cost_usd=None if self._own_server else _cost_usd(reply),
             retries=retries,
         )
         message = from_wire(reply, messages, aliases, self._endpoint)
@@ -117,10 +120,10 @@ class RemoteModel:
             output_mode="tool" if forced else "text",
             allow_text_output=not forced,
         )
-        settings = self._settings(refused, max_tokens, has_tools=bool(tools))
+        settings = self._settings(refused, max_tokens)
         # A client belongs to one event loop, so each attempt has its own.
         async with http_client(endpoint) as http:
-            model = connect(endpoint, http, self._profile(refused))
+            model = connect(endpoint, http, self._profile(refused), responses=self._uses_responses)
             history = to_wire(messages, aliases, endpoint, model, vision=self.vision)
             try:
                 async with asyncio.timeout(allowed_s):
@@ -147,13 +150,14 @@ class RemoteModel:
         profile["openai_chat_supports_max_completion_tokens"] = older == ("length_field" in refused)
         return cast(ModelProfile, profile)
 
-    def _settings(self, refused: frozenset[str], max_tokens: int, *, has_tools: bool) -> ModelSettings:
+    def _settings(self, refused: frozenset[str], max_tokens: int) -> ModelSettings:
         known = self._known
         thinks = known.get("thinking_enabled_by_default") or known.get("thinking_always_enabled")
         settings: dict[str, Any] = {}
-        if has_tools and thinks and known.get("openai_chat_function_tools_require_reasoning_off"):
-            settings["thinking"] = thinks = False
-        thinks = (thinks or (self._endpoint.is_gemini and known.get("supports_thinking"))) and not self._own_server
+        if self._uses_responses:
+            # Unlike Chat Completions, that API keeps conversations unless told not to.
+            settings["openai_store"] = False
+        thinks = (thinks or self._endpoint.is_gemini) and not self._own_server
         settings["max_tokens"] = max_tokens + (_THINKING_TOKENS if thinks else 0)
         # Anthropic's API takes no temperature at all.
         fixed = thinks or known.get("openai_supports_reasoning") or self._endpoint.provider == "anthropic"

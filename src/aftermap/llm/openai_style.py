@@ -1,4 +1,4 @@
-"""The providers that speak OpenAI's Chat Completions, and the liberties that their servers take with it."""
+"""The providers that speak OpenAI's API, and the liberties that their servers take with it."""
 
 import json
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import httpx2
 from openai import AsyncAzureOpenAI, AsyncOpenAI
 from openai.types.chat import ChatCompletion
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.models.openrouter import OpenRouterModel
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers.azure import AzureProvider
@@ -49,7 +49,9 @@ class _LenientOpenRouter(_LenientChat, OpenRouterModel):
     pass
 
 
-def connect_chat(endpoint: Endpoint, http: httpx2.AsyncClient, profile: ModelProfile) -> OpenAIChatModel:
+def connect_openai(
+    endpoint: Endpoint, http: httpx2.AsyncClient, profile: ModelProfile, *, responses: bool
+) -> OpenAIChatModel | OpenAIResponsesModel:
     # Given no key, the library would send OPENAI_API_KEY to whichever server this is.
     options: dict[str, Any] = {"api_key": endpoint.key or "none", "http_client": http, "max_retries": 0}
     client = (
@@ -57,5 +59,8 @@ def connect_chat(endpoint: Endpoint, http: httpx2.AsyncClient, profile: ModelPro
         if endpoint.azure_version
         else AsyncOpenAI(base_url=endpoint.url, **options)
     )
+    provider = _PROVIDERS[endpoint.provider](openai_client=client)
+    if responses:
+        return OpenAIResponsesModel(endpoint.model, provider=provider, profile=profile)
     kind = _LenientOpenRouter if endpoint.provider == "openrouter" else _LenientChat
-    return kind(endpoint.model, provider=_PROVIDERS[endpoint.provider](openai_client=client), profile=profile)
+    return kind(endpoint.model, provider=provider, profile=profile)
