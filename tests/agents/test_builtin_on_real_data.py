@@ -107,5 +107,7 @@ def test_ahr_uses_of_buildings(data, asker):
     ruins = rows[rows["damage_gra"] == "Destroyed"]["obj_type"]
     assert ask("How many homes were destroyed?")["value"] == ruins.str.startswith("11").sum()
     assert ask("How many non-residential buildings were destroyed?")["value"] == ruins.str.startswith("12").sum()
+    assert ask("How many buildings are classed exactly as Damaged?")["value"] == (rows["damage_gra"] == "Damaged").sum()
+    assert ask("How many flooded buildings have a garage?")["status"] == "refused"
     assert ask("How many bridges are there?")["value"] == 34
     assert ask("Is Marienthal in the flooded area?")["value"] is True

@@ -24,16 +24,21 @@ class Period:
         def cut(end: str) -> str:
             return (f"-{date[4:]}" if end.startswith("-") else date)[: len(end)]
 
+        if date == self.moment:
+            return True
         after_first = not self.first or cut(self.first) >= self.first
         return date[0].isdigit() and after_first and (not self.last or cut(self.last) <= self.last)
 
     def __str__(self) -> str:
         first, last = (_spoken(end) if end else None for end in (self.first, self.last))
+        if self.moment in _UNDATED:
+            return f"in {_UNDATED[self.moment]}"
         if self.moment:
             return f"{'on' if len(self.moment) in (7, 10) and self.moment.count('-') > 1 else 'in'} {first}"
         return f"from {first} to {last} inclusive" if first and last else f"from {first} on" if first else f"by {last}"
 
 
+_UNDATED = {"before": "the earlier map", "after": "the later map"}
 _MONTHS = "January February March April May June July August September October November December"
 
 
@@ -95,6 +100,7 @@ def take_period(terms: Terms) -> Period | None:
             raise Unclear(f"Ask about one date, or about a period, as in 'from {first.text} to {last.text}'.")
         start = last.value[:4] + first.value[1:] if first.value[0] == "-" != last.value[0] else first.value
         period = Period(*sorted((start, last.value)))
+        terms.take("both_ends")
         led = lead.is_("link:between", "link:from", "bound:during")
     elif (tail := terms.after(first)).is_("onward", "backward") and not lead.is_("bound:after", "when"):
         period = Period(first.value, None) if tail.is_("onward") else Period(None, first.value)

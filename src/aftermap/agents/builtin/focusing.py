@@ -57,6 +57,8 @@ def _read_water_supply(terms: Terms) -> None:
 
 def _read_forest_loss(terms: Terms, event: Event) -> None:
     """'Forest' and 'lost' together mean deforested ground."""
+    for term in terms.each("passage:closed") if terms.first("forest") and not terms.first("subject:roads") else ():
+        term.kind = "lost" if term.text.lower() == "cut" else term.kind
     lost, forest = terms.first("lost"), terms.first("forest") or terms.first("variable:tree_cover")
     if lost is None:
         lost = next((term for term in terms.each("state:affected") if term.cue == "forest_loss"), None)

@@ -69,8 +69,13 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("road_class"):
         if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
             term.kind, term.value = (term.kind, term.value) if terms.first("subject:roads") else ("grade", "major")
+    labelled = []
     for term in terms.each("graded", "group:kind"):
         if terms.after(term, "op", "link:or").is_("grade"):
+            labelled.append(terms.after(term))
+            terms.remove(term)
+        elif terms.before(term).is_("grade") and term.text.lower() in ("class", "category"):
+            labelled.append(terms.before(term))
             terms.remove(term)
     for term in terms.each("group:grade"):
         # 'A damage grade of Damaged' is that grade alone.
@@ -83,6 +88,9 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     layer, scale = found
     # Copernicus often maps only the damaged buildings. xBD labels every one.
     partial = scale == EMS_GRADES and isinstance(layer, Features) and layer.role == "buildings" and only_damaged(layer)
+    for term in labelled if scale == EMS_GRADES else ():
+        if term.text.lower() == "damaged":
+            term.value = "just_damaged"
     previous: Term | None = None
     for term in terms.each("graded"):
         # Whatever has one of the grades is graded, and only that is the whole of a share.
@@ -109,7 +117,7 @@ def read_grades(terms: Terms, draft: Draft) -> None:
                 if not grades:
                     raise Refusal(f"Nothing can be both '{previous.text}' and not '{term.text}'.")
                 terms.remove(previous)
-        if partial and scale[0] in grades:
+        if partial and scale[0] in grades and term.value != "any":
             raise Refusal(f"{layer.title} holds only damaged buildings, so nothing is known of the intact ones.")
         term.kind, term.filter, previous = "filter", Filter("grade", grades), term
     if partial and terms.first("ask:share", "unit:%"):
@@ -130,6 +138,8 @@ def _leave_out(terms: Terms, term: Term, grades: tuple[str, ...]) -> None:
 def grades_of(terms: Terms, term: Term, scale: tuple[str, ...], draft: Draft) -> tuple[str, ...]:
     if term.value == "ungraded":
         return ()
+    if term.value == "any":
+        return scale
     if term.value in _SETTINGS:
         grades = tuple(grade for grade in scale if grade in draft.setting(_SETTINGS[term.value]))
     else:

@@ -80,4 +80,9 @@ def widened(terms: Terms, term: Term, classes: tuple[str, ...], scale: tuple[str
         if side.is_("op:>=", "tail:>="):
             terms.remove(side)
             return scale[min(map(scale.index, classes)) :]
+    if (side := terms.before(term)).is_("op:>", "op:<", "op:<=") and len(classes) == 1:
+        rank = scale.index(classes[0])
+        if others := {">": scale[rank + 1 :], "<": scale[:rank], "<=": scale[: rank + 1]}[side.value]:
+            terms.remove(side)
+            return others
     return classes

@@ -55,7 +55,9 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
     elif of_groups or (terms.first("ask:where") and not SUBJECTS[query.subject].named):
         terms.take("ask:where")
         counted = terms.after(asks["count"], "filter", "link:of", "quantifier") if "count" in asks else None
-        if counted and not counted.is_("subject:zone", "subject:zones", "subject:areas", "subject:places", "group"):
+        if counted and not counted.is_(
+            "subject:zone", "subject:zones", "subject:areas", "subject:places", "group", "calendar"
+        ):
             raise Unclear(f"Ask for '{asks['count'].text} {counted.text}' by zone, or ask which zones have any.")
         measure: Measure = "group_any" if yes_no else "group_count" if "count" in asks else "groups"
         query = _of_groups(
@@ -106,7 +108,9 @@ def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tu
         part = [term for term in conditions if terms.index(term) > terms.index(cue)]
     for divide in (*reversed(verbs), *(term for term in nouns if term.is_("subject"))):
         later = [term for term in conditions if terms.index(term) > terms.index(divide)]
-        part = [term for term in later if term in impacts] or (later if divide.is_("verb") and not grouped else [])
+        # In 'are half of the flooded people in X', the verb has gone before.
+        predicate = divide.is_("verb") or (terms.yes_no and terms.before(divide) in impacts)
+        part = [term for term in later if term in impacts] or (later if predicate and not grouped else [])
         if part:
             break
     owner = terms.before(cue)

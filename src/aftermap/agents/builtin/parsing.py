@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from aftermap.agents.builtin.dates import read_dates
 from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.editions import read_editions
 from aftermap.agents.builtin.filters import absorb_name_nouns
 from aftermap.agents.builtin.focusing import read_hazard
 from aftermap.agents.builtin.intensities import read_bare_intensities, read_intensities
 from aftermap.agents.builtin.names import names_of
-from aftermap.agents.builtin.query import Query, Refusal, Task, Trip, Unclear
+from aftermap.agents.builtin.query import Query, Refusal, Span, Task, Trip, Unclear
 from aftermap.agents.builtin.querying import read_query, read_time
 from aftermap.agents.builtin.scanning import scan
 from aftermap.agents.builtin.spans import read_spans
-from aftermap.agents.builtin.terms import Terms
+from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.topics import TOPICS
 from aftermap.agents.builtin.topics.ranges import read_canopy, read_range
 from aftermap.agents.builtin.trips import is_trip, read_spot_question, read_trip
@@ -25,11 +26,14 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     spoken = Terms(terms)
     terms[:] = [term for term in terms if term.kind != "empty"]
     yes_no = terms.yes_no = _read_opening(terms)
+    if yes_no:
+        _read_superlatives(terms)
     read_canopy(terms, draft)
     read_dates(terms, event)
     read_intensities(terms)
     # Words that were dropped on the way may still name the hazard.
     draft.focus(read_hazard(terms, event, [term.cue for term in spoken if term not in terms]))
+    read_editions(terms, draft)
     read_range(terms, draft)
     read_spans(terms, event)
     read_bare_intensities(terms)
@@ -49,6 +53,16 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     if spot := read_spot_question(terms, yes_no):
         return replace(spot, hazard=draft.hazard)
     return read_query(terms, draft, yes_no=yes_no)
+
+
+def _read_superlatives(terms: Terms) -> None:
+    """'Most' is more than half, and a greatest value is above a limit if any value is."""
+    for term in terms.each("majority", "rank:most", "rank:peak"):
+        following = terms.after(term)
+        if term.is_("majority") or (term.text.lower() == "most" and term is terms[1]):
+            terms.merge(term, term, Term("span", "", "", span=Span(low=50, unit="%")))
+        elif following.is_("variable:mmi", "variable:intensity", "deep") and terms.first("op:>", "op:>="):
+            terms.remove(term)
 
 
 def _read_plain_verbs(terms: Terms) -> None:
@@ -76,7 +90,7 @@ def _read_opening(terms: Terms) -> bool:
         # A relative pronoun: 'people who are cut off'.
         if terms.before(term, "link:in").is_("subject", "kind", "road_class"):
             terms.remove(term)
-        elif term.is_("ask:where") and terms.before(term).is_("verb", "state", "lost", "unit"):
+        elif term.is_("ask:where") and terms.before(term).is_("verb", "state", "lost", "unit", "layer", "name"):
             term.kind, term.value = "link", "in"
     for joint in terms.each("link:and", "link:stop", "link:or"):
         following = terms.after(joint, "link", "verb") if joint.is_("link:stop") else terms.after(joint, "link")

@@ -20,6 +20,7 @@ _GROUND = ("subject:area", "subject:areas", "subject:zone")
 _ZONES = ("subject:zone", "subject:zones", "subject:areas", "subject:area", "subject:places")
 _THINGS = tuple(f"subject:{s}" for s in ("people", "buildings", "houses", "facilities", "roads", "bridges", "patches"))
 _SINGULARS = ("building", "house", "home", "street", "bridge", "village", "town", "place", "settlement")
+_OF_WHEREABOUTS = ("stay", "remain", "found")
 YEARLY = ("forest_loss", "urban_growth")
 _IMPLIED = {"kind": "facilities", "road_class": "roads", "road_name": "roads"}
 
@@ -64,7 +65,7 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
         # What has no grade is neither damaged nor sound, so it is no part of the whole.
         query = replace(query, filters=(*query.filters, Filter("grade", negated=True)))
     if query.graded and subject == "roads":
-        notes.append("a bridge drawn on top of a road counts once, and the bridge of a railway not at all")
+        notes.append("a bridge drawn on top of a way counts once, with the worse grade; a railway's bridge is no road")
     if query.travels or query.find("passage"):
         terms.take("route:drive", "nearest")
     _check_verbs(terms, query)
@@ -74,6 +75,11 @@ def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
 
 def _check_verbs(terms: Terms, query: Query) -> None:
     """'How many buildings fell?' does not ask how many there are."""
+    for verb in terms.each("verb:undergo", "verb:stand") if query.subject == "people" else ():
+        # People may stay dry, but who stayed in a place or was found there is not known.
+        following = terms.after(verb).filter
+        if verb.text.lower().startswith(_OF_WHEREABOUTS) and not (following and following.facet in IMPACT_FACETS):
+            raise Refusal(f"I cannot answer about '{verb.text}': maps show where people live, not what became of them.")
     if query.find(*IMPACT_FACETS) or query.needs_hazard or query.graded:
         return
     for verb in terms.each("verb:undergo", "verb:stand"):
@@ -117,7 +123,7 @@ def _read_single_years(terms: Terms, draft: Draft) -> bool:
     """'In 2015 and 2017', and 'more in 2019 than in 2020'."""
     dates = list(terms.each("date"))
     between = terms.first("link:between") and not terms.first("ask:difference")
-    ranged = between or terms.first("link:from", "bound:since", "bound:until", "bound:after", "when")
+    ranged = bool(between or terms.first("link:from", "bound:since", "bound:until", "bound:after", "when"))
     ranged = ranged or (any(terms.after(date).is_("link:to") for date in dates) and not terms.first("ask:ratio"))
     if len(dates) < 2 or ranged or any(len(date.value) != 4 for date in dates) or not draft.mapped_by_year():
         return False
@@ -145,6 +151,9 @@ def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
     if things:
         read_losses(terms, draft)
         read_intact_as_unexposed(terms, draft)
+    for graded in terms.each("graded") if things and not terms.first("grade", "group:grade") else ():
+        if graded.text.lower() == "graded" and not terms.after(graded).is_("state", "class"):
+            graded.kind, graded.value = "grade", "any"
     if terms.first("grade", "group:grade") and not of_ground:
         if terms.first("subject:people") or (not things and terms.first("unit") and not terms.first("subject:area")):
             raise Refusal("Only buildings, facilities, roads and bridges have a damage grade.")
@@ -242,7 +251,8 @@ def _asks_for_groups(terms: Terms, term: Term) -> bool:
     lead = terms.before(term)
     if term.kind != "subject":
         opening = terms.before(term, "filter", "verb")
-        return bool(terms.first("rank", "ask:which", "ask:what")) and opening.is_("ask", "number", "rank")
+        counted = term.is_("calendar") and lead.is_("ask:count")
+        return bool(counted or terms.first("rank", "ask:which", "ask:what")) and opening.is_("ask", "number", "rank")
     opening = terms.before(term, "filter", "number", "rank", "link:of", "verb", "quantifier")
     if term.is_("subject:area"):
         return opening.is_("ask:which") and not terms.before(term, "filter").is_("rank:largest", "rank:smallest")
@@ -291,13 +301,22 @@ def _read_subject(terms: Terms, event: Event, notes: list[str], *, grouped: bool
         )
         if not (placed or whose or terms.before(term).is_("ask:which")) or terms.before(term, "filter").is_("link:and"):
             raise Unclear(f"I cannot measure '{term.text}' and '{noun.text}' in one question. Ask about one of them.")
-    if noun.text.lower() in _SINGULARS and not terms.first("quantifier", "ask:count", "ask:which", "ask:what", "unit"):
+    if (
+        noun.text.lower() in _SINGULARS
+        and not terms.first("quantifier", "ask:count", "ask:which", "ask:what", "unit")
+        and not _asks_how_much(terms, noun)
+    ):
         raise Unclear(f"I cannot tell which {noun.text} is meant. Name it, or ask about all of them.")
     if noun.is_("subject:houses"):
         notes.append(f"'{noun.text}' is read as buildings of any use")
     if subject == "places":
         _read_place_kinds(terms, named, event, notes)
     return subject
+
+
+def _asks_how_much(terms: Terms, noun: Term) -> bool:
+    """'How much building', for how many."""
+    return terms.before(noun).is_("ask:amount")
 
 
 def _subject_of_ground(terms: Terms, ground: list[Term], grouped: bool) -> str:

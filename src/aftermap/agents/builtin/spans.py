@@ -46,8 +46,11 @@ def read_spans(terms: Terms, event: Event) -> None:
                 span = replace(span, high=span.high + 1, high_closed=False)
             term.kind, term.filter = "filter", Filter("intensity", span=span)
         elif not (dimension(term.span.unit) == "length" and read_distance(terms, term, event)):
-            term.value = term.value.replace("range", "")
+            ranged, term.value = term.value == "range", term.value.replace("range", "")
             _assign(terms, term)
+            if ranged and term.is_("span"):
+                # Unlike bands of depth, 'between 5 and 10 buildings' holds both its ends.
+                term.span = replace(term.span, low_closed=True)
     for article in terms.each("number:article"):
         if not terms.after(article).is_("calendar"):
             terms.remove(article)
@@ -71,6 +74,8 @@ def _gather(terms: Terms, number: Term) -> None:
             raise misplaced(second)
         low, high = sorted((value * conversion(unit, high_unit) if unit and high_unit else value, second.number))
         span = Span(low, high, high_closed=True, unit=high_unit or unit)
+        if (beneath := terms.before(number, "link:between")).text.lower() == "under":
+            beneath.kind, beneath.value = "link", "in"
         terms.merge(
             lead if lead.is_("link:between", "link:from") else number, last, Term("span", "range", "", span=span)
         )

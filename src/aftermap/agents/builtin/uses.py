@@ -31,7 +31,11 @@ def read_uses(terms: Terms, draft: Draft) -> None:
     """Each becomes a filter on buildings. Homes are residential buildings, if the layer tells those apart."""
     for term in terms.each("subject:houses") if _classes("residential", draft) else ():
         term.kind, term.value = "use", "residential"
+    for term in terms.each("road_class:residential") if not terms.first("subject:roads", "subject:bridges") else ():
+        term.kind = "use"
     for term in terms.each("use"):
+        if terms.before(term).text.lower() in ("have", "has", "had", "with") and terms.first("subject:buildings"):
+            raise Refusal(f"No layer tells which buildings have '{term.text}'.")
         if not (classes := _classes(term.value, draft)):
             raise Refusal(f"No layer tells which buildings are '{term.text}'.")
         column = _USES[term.value][0]

@@ -48,7 +48,7 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
         terms.append(Term("state", "affected", "affected"))
     for term in terms.each("hazard"):
         term.kind, term.value = "state", "affected"
-    drop(terms, "ask:how", "more:more")
+    drop(terms, "ask:how", "more:more", "ask:difference")
     query, _ = inner_query(terms, draft, *_SUBJECTS)
     _require_plain(query)
     figure, draft.answer = draft.answer["value"], {}
