@@ -10,10 +10,11 @@ from aftermap.agents.builtin.focusing import read_hazard
 from aftermap.agents.builtin.intensities import read_bare_intensities, read_intensities
 from aftermap.agents.builtin.names import names_of
 from aftermap.agents.builtin.query import Query, Refusal, Span, Task, Trip, Unclear
-from aftermap.agents.builtin.querying import read_query, read_time
+from aftermap.agents.builtin.querying import read_query
 from aftermap.agents.builtin.scanning import scan
 from aftermap.agents.builtin.spans import read_spans
 from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.agents.builtin.timing import read_time
 from aftermap.agents.builtin.topics import TOPICS
 from aftermap.agents.builtin.topics.ranges import read_canopy, read_range
 from aftermap.agents.builtin.trips import is_trip, read_spot_question, read_trip

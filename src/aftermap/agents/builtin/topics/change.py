@@ -4,9 +4,9 @@ from aftermap.agents.builtin.dates import dates_in, take_period
 from aftermap.agents.builtin.drafting import Draft, condition
 from aftermap.agents.builtin.grades import grades_of, grading
 from aftermap.agents.builtin.query import Query, Refusal, Task, Unclear
-from aftermap.agents.builtin.querying import YEARLY
 from aftermap.agents.builtin.reading import figure_of
 from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.agents.builtin.timing import YEARLY
 from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with
 from aftermap.agents.builtin.topics.series import WHEN
 from aftermap.core.text import listing
