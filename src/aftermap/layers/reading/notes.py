@@ -46,7 +46,10 @@ class Notes:
         if role is None and self.source.name:
             self.warn(f"has no role, so it is used only by a plan that asks for @{self.source.name}.")
         elif role is None:
-            self.warn(f"its role is unclear, so it is not used. State one with --layer ROLE={self.title}.")
+            self.warn(
+                "its role is unclear, so it is used only where a question or plan names it. "
+                f"State one with --layer ROLE={self.title}."
+            )
         elif evidence and key(name) != key(role):
             self.assume(f"taken as the {role} layer, from {evidence}.")
 
