@@ -108,7 +108,7 @@ class Conversation:
             raise self.episode.refusal(arguments.get("reason"))
         if call.name != _MORE_TOOLS:
             return act(call, after_error)
-        hidden, name = self._hidden(), arguments.get("name")
+        hidden, name = self._hidden(), arguments.get("tool")
         if name not in hidden:
             return self.error("unknown_tool", f"The tools not yet shown are: {', '.join(hidden) or 'none'}.")
         self.want(name)
@@ -122,7 +122,7 @@ class Conversation:
     def _more_tools(self) -> list[ToolSpec]:
         if not (hidden := self._hidden()):
             return []
-        schema = object_of({"name": {"type": "string", "enum": hidden}}, "name")
+        schema = object_of({"tool": {"type": "string", "enum": hidden}}, "tool")
         return [ToolSpec(name=_MORE_TOOLS, description="Show one more tool, if those shown cannot do.", schema_=schema)]
 
 

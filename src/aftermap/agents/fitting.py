@@ -1,4 +1,4 @@
-"""Which handles fit which argument, so that a wrong one is impossible for a constrained model and recoverable for any."""
+"""Which handles fit which argument: a wrong one is impossible for a constrained model, and recoverable for any."""
 
 import re
 from collections.abc import Iterator

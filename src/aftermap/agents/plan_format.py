@@ -74,7 +74,7 @@ def read_plan(steps: Any) -> Plan:
     written: list[Any] = []
     for step in steps:
         if name := step.get("include"):
-            included = plan_from({"steps": [{"include": name}]}, _TITLE)
+            included = plan_from({"steps": [{"include": name, "optional": True}]}, _TITLE)
             if included.parameters:
                 raise InputError(f"The workflow '{name}' has parameters, and cannot be included. Write its steps.")
             written += [each.model_dump() for each in included.steps]
