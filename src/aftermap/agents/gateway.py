@@ -63,6 +63,9 @@ class Gateway:
     # The steps that ran, by id, and everything that was tried.
     steps: dict[str, tuple[Step, StepRecord]] = field(default_factory=dict)
     trace: list[TraceEntry] = field(default_factory=list)
+    # For a server: a repeated call gets its earlier result, and ids issued for another event are never used again.
+    repeats_allowed: bool = False
+    retired: frozenset[str] = frozenset()
 
     @cached_property
     def scope(self) -> Scope:
@@ -175,7 +178,7 @@ class Gateway:
 
     def _attempt(self, tool: str, arguments: dict[str, Any]) -> Observation:
         number = 1 + sum(step.tool == tool for step, _ in self.steps.values())
-        while (name := f"{re.sub(r'[^A-Za-z0-9_]', '_', tool)}_{number}") in self.steps:
+        while (name := f"{re.sub(r'[^A-Za-z0-9_]', '_', tool)}_{number}") in self.steps or name in self.retired:
             number += 1
         try:
             step = Step(id=name, tool=tool, for_each=arguments.pop("for_each", None) or None, args=arguments)
@@ -184,6 +187,8 @@ class Gateway:
         step = self._mended(step, ())
         for earlier, _ in self.steps.values():
             if (earlier.tool, earlier.args, earlier.for_each) == (step.tool, step.args, step.for_each):
+                if self.repeats_allowed:
+                    return self._observed(earlier.id)
                 return _advice(
                     "repeated_call", f"That call was already made: use its result, ${earlier.id}, and go on."
                 )
@@ -204,11 +209,14 @@ class Gateway:
         except Exception as error:  # A model's arguments can be odd in ways that no check foresaw.
             return _advice("invalid_arguments", f"The arguments could not be used ({type(error).__name__}: {error}).")
         self.steps[step.id] = (step, record)
-        handle = self.scope.results.get(step.id)
+        return self._observed(step.id)
+
+    def _observed(self, name: str) -> Observation:
+        record, handle = self.steps[name][1], self.scope.results.get(name)
         if handle is None or handle.value is None:
-            return Observation(f"${step.id}", {"skipped": record.reason})
+            return Observation(f"${name}", {"skipped": record.reason})
         warnings = tuple(_cut(warning, _LONGEST_NOTE) for warning in record.warnings[:_NOTES])
-        return Observation(f"${step.id}", result_card(handle.value), warnings)
+        return Observation(f"${name}", result_card(handle.value), warnings)
 
     def _mended(self, step: Step, planned: Iterable[str]) -> Step:
         """With the sign that a handle plainly lacks, and without the nulls that some providers send for defaults."""

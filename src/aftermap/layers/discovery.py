@@ -1,6 +1,6 @@
 """Listing the files of an event, without reading their data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from aftermap.layers.stated import EVENT_FILE, EventFile, absolute, read_event_f
 from aftermap.layers.vocabulary import IGNORE
 
 _HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
+_Admits = Callable[[Source], bool]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,23 +24,28 @@ class Discovery:
     listed: tuple[tuple[str, ...], ...] = ()
 
 
-def discover(paths: Sequence[Path], stated: Sequence[Source] = ()) -> Discovery:
-    """The sources under `paths`, in a stable order. `stated` ones override an event file, which overrides the rest."""
+def discover(paths: Sequence[Path], stated: Sequence[Source] = (), *, admits: _Admits = lambda _: True) -> Discovery:
+    """The sources under `paths`, in a stable order. `stated` ones override an event file, which overrides the rest.
+
+    `admits` is asked of each file and folder before it is read or listed.
+    """
     given = [_existing(path) for path in paths]
     warnings: list[str] = []
-    files = [(file, path.is_dir()) for path in given for file in _walk(path, set(), warnings)]
+    files = [(file, path.is_dir()) for path in given for file in _walk(path, set(), admits)]
     events: dict[Path, EventFile] = {}
     plain: dict[str, Source] = {}
     for file, in_folder in files:
         if file.name.lower() == EVENT_FILE or (file.suffix.lower() == ".toml" and not in_folder):
-            events[file] = read_event_file(file)
+            events[file] = read_event_file(file, admits)
         elif file not in given:
             plain.setdefault(str(file), Source(path=str(file), found=True))
         else:
             plain[str(file)] = Source(path=str(file))
 
-    listed = [each for event in events.values() for source in event.sources for each in _expand(source, warnings)]
-    flagged = [each for source in stated for each in _expand(source, warnings)]
+    listed = [
+        each for event in events.values() for source in event.sources for each in _expand(source, warnings, admits)
+    ]
+    flagged = [each for source in stated for each in _expand(source, warnings, admits)]
     chosen = _override(listed, flagged)
     # Sidecars of a stated file, and the members of a virtual mosaic, are not layers of their own.
     mosaics = [source for source in (*chosen, *plain.values()) if source.path.lower().endswith((".vrt", ".tab"))]
@@ -69,12 +75,13 @@ def _existing(path: Path) -> Path:
     return absolute(path)
 
 
-def _expand(source: Source, warnings: list[str]) -> list[Source]:
+def _expand(source: Source, warnings: list[str], admits: _Admits) -> list[Source]:
     """What is stated of a folder holds for each layer in it."""
     path = absolute(Path(source.path)) if source.role == IGNORE else _existing(Path(source.path))
     if source.role == IGNORE and not path.exists():
         warnings.append(f"{path.name} is to be ignored, but there is no such file.")
-    files = [file for file in _walk(path, set(), warnings) if file == path or file.name.lower() != EVENT_FILE]
+    found = _walk(path, set(), lambda each: admits(replace(source, path=each.path)))
+    files = [file for file in found if file == path or file.name.lower() != EVENT_FILE]
     if not files and source.role != IGNORE:
         raise InputError(f"{path}: the folder holds no files.")
     return [replace(source, path=str(file), found=source.found or file != path) for file in files]
@@ -105,7 +112,9 @@ def _override(listed: list[Source], flagged: list[Source]) -> list[Source]:
     ]
 
 
-def _walk(path: Path, visited: set[Path], warnings: list[str]) -> Iterator[Path]:
+def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
+    if not admits(Source(path=str(path))):
+        return
     if not path.is_dir() or path.suffix.lower() == ".gdb":
         yield path
         return
@@ -120,12 +129,14 @@ def _walk(path: Path, visited: set[Path], warnings: list[str]) -> Iterator[Path]
     for entry in entries:
         if entry.name.startswith(_HIDDEN):
             continue
+        if entry.is_symlink() and not is_sidecar(entry) and not admits(Source(path=str(entry))):
+            continue
         if entry.is_dir():
             if not (entry / "evidence.json").is_file():
-                yield from _walk(entry, visited, warnings)
+                yield from _walk(entry, visited, admits)
         elif entry.suffix.lower() == ".shx" and entry.stem.lower() not in stems:
             raise InputError(f"{entry.with_suffix('.shp')}: is missing, though other parts of the shapefile are there.")
         elif not entry.exists():
             raise InputError(f"{entry}: is a link to a file that does not exist.")
         elif entry.is_file() and not is_sidecar(entry):
-            yield entry
+            yield from _walk(entry, visited, admits)

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,8 @@ def parse_layer_flag(text: str) -> Source:
     )
 
 
-def read_event_file(path: Path) -> EventFile:
+def read_event_file(path: Path, admits: Callable[[Source], bool] = lambda _: True) -> EventFile:
+    """Layers that are not admitted are left out, and their paths are not looked up."""
     try:
         document = tomllib.loads(decode(read_bytes(path))[0].replace("\r\n", "\n").replace("\r", "\n"))
     except tomllib.TOMLDecodeError as error:
@@ -72,10 +74,19 @@ def read_event_file(path: Path) -> EventFile:
         raise InputError(f"{path}: begin each layer with [[layers]], in double brackets, then give its path and role.")
     if not isinstance(synthetic, bool):
         raise InputError(f"{path}: 'synthetic' must be true or false, without quotes.")
+    sources = []
+    for number, entry in enumerate(entries, start=1):
+        source = _source(entry, path.parent, where := f"{path}, layer {number}")
+        if admits(source):
+            if not Path(source.path).exists() and source.role != IGNORE:
+                raise InputError(
+                    f"{where}: {source.path} does not exist. Paths start from the folder of the event file."
+                )
+            sources.append(source)
     return EventFile(
         name=_text(document["name"], "name", str(path)) if "name" in document else "",
         synthetic=synthetic,
-        sources=tuple(_source(entry, path.parent, f"{path}, layer {n}") for n, entry in enumerate(entries, start=1)),
+        sources=tuple(sources),
     )
 
 
@@ -116,8 +127,6 @@ def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
         stated["role"] = _role(stated["role"], where)
     # Backslashes are taken as separators everywhere, so that a folder made on Windows can travel.
     path = absolute(folder / os.path.expanduser(stated["path"].replace("\\", "/")))  # noqa: PTH111
-    if not path.exists() and stated.get("role") != IGNORE:
-        raise InputError(f"{where}: {path} does not exist. Paths start from the folder of the event file.")
     stated["path"] = str(path)
     return Source(**stated)
 

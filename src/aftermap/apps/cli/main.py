@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import views
+from aftermap.apps.cli import serving, views
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
     Debug,
@@ -184,6 +184,9 @@ def water(
         return mapping.map_water(image, out, before=before, settings=settings_of(sets))
 
     carry_out(work, views.show_mask, as_json=as_json, debug=debug)
+
+
+app.command()(serving.mcp)
 
 
 def main() -> None:
