@@ -100,7 +100,9 @@ def handles_of_kind(board: Board, results: Iterable[str], kinds: Iterable[str]) 
 def candidates(board: Board, contract: Contract, kind: str) -> list[str]:
     """What the specialist has at hand for a deliverable of this kind."""
     if kind == VIEW:
-        return list(dict.fromkeys(turn.outcome.handle for turn in contract.turns if turn.picture and turn.outcome.handle))
+        return list(
+            dict.fromkeys(turn.outcome.handle for turn in contract.turns if turn.picture and turn.outcome.handle)
+        )
     return handles_of_kind(board, board.results(contract.agent), [kind])
 
 

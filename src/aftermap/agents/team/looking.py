@@ -48,7 +48,9 @@ def _place(gateway: Gateway, given: str) -> Features:
     from aftermap.spatial.gazetteer import find_in
 
     if given[0] not in "$@":
-        return find_in(given, [x for x in gateway.executor.event.layers if isinstance(x, Features) and "name" in x.rows])
+        return find_in(
+            given, [x for x in gateway.executor.event.layers if isinstance(x, Features) and "name" in x.rows]
+        )
     place = gateway.follow(given).value
     if not isinstance(place, Features) or not place.rows["geometry"].notna().any():
         raise Mistake("`around` must be a place's name, or the handle of features with a location.")

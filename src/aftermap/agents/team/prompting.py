@@ -118,7 +118,7 @@ def _fitted(
 
 @cache
 def _template(name: str) -> str:
-    return (files("aftermap.agents") / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
+    return (files("aftermap.agents") / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
 
 
 def _data(value: Any) -> str:
@@ -150,7 +150,7 @@ def _results(results: Mapping[str, Turn], detail: _Detail) -> Any:
     shown = {}
     for handle, turn in results.items():
         # The newest is the likeliest to be used next.
-        own = max(detail, _Detail.BRIEF) if handle == next(reversed(results)) else detail
+        own = max(detail, _Detail.BRIEF) if handle == list(results)[-1] else detail
         card = _shrunk(turn.outcome.card, own)
         warnings = turn.outcome.warnings if own == _Detail.FULL else ()
         shown[handle] = _present(of=turn.arguments, result=card, warnings=warnings) if own >= _Detail.BRIEF else card

@@ -28,8 +28,10 @@ _DPI, _MOST_PIXELS, _MOST_BYTES = 110, 1000, 300_000
 # A raster of values is drawn from this many cells along its longer side.
 _CELLS = 320
 _RAMP = ("#fdf0b0", "#b8dd8a", "#5cb8a5", "#2f7fb0", "#33418f", "#2a1250")
-_DISTINCT = ("#0b6bcb", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#5d4b70", "#b5a900")
-_STATE_COLUMNS = ("access", "grade", "state", "kind", "road_class")
+# The blues come last, as they are lost on water.
+_DISTINCT = ("#d55e00", "#009e73", "#5d4b70", "#e69f00", "#cc79a7", "#b5a900", "#0b6bcb", "#56b4e9")
+_GRADES = ("#a3a09a", "#c9cf8a", "#f2c230", "#e8730c", "#9c1136")
+_STATE_COLUMNS = ("access", "state", "grade", "kind", "road_class")
 # Bottom first: what matters most lies on top.
 _STATES = {
     "unaffected": ("Not exposed", "#a3a09a"),
@@ -102,7 +104,15 @@ def _figures(value: Value) -> str:
 
 def _focus(parts: Mapping[str, _Drawn]) -> Geometries:
     shapes = np.concatenate([no_geometries(), *map(_ground_of, parts.values())])
-    return shapes[shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)]
+    shapes = shapes[shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)]
+    features = [part for part in parts.values() if isinstance(part, Features)]
+    if not features or not 0 < len(shapes) <= _FEW:
+        return shapes
+    # A few features need their surroundings, and room for their names.
+    plane = Plane.around(shapes, features[0].frame)
+    bounds = shapely.total_bounds(plane.project(shapes))
+    margin = max((bounds[2:] - bounds[:2]).max() * 0.08, 100)
+    return plane.unproject(np.array([shapely.box(*(bounds[:2] - margin), *(bounds[2:] + margin))]))
 
 
 def _ground_of(part: _Drawn) -> Geometries:
@@ -197,7 +207,9 @@ def _features(layer: Features, name: str, colour: str) -> Iterator[MapLayer]:
         yield Lines(lines, text, group, colour=shade, width=2.2 if few else 0.7, casing="white" if few else None)
         yield Markers(points, text, group, colour=shade, size=7.0 if few else 4.0 if len(layer) < 1000 else 2.0)
     if len(layer) <= _FEW and "name" in layer.rows and layer.role != "places":
-        yield Names(geometries=shapes, texts=layer.texts("name"))
+        # A route bears its destination's name, which would read as a place in the middle of it.
+        named = np.isin(shapely.get_dimensions(shapes), (0, 2))
+        yield Names(geometries=shapes[named], texts=np.array(layer.texts("name"), dtype=object)[named].tolist())
 
 
 def _kinds(layer: Features, name: str, colour: str) -> Iterator[tuple[Bools, str, str, str]]:
@@ -213,7 +225,8 @@ def _kinds(layer: Features, name: str, colour: str) -> Iterator[tuple[Bools, str
         for level, (text, shade) in _STATES.items():
             yield symbols.having(layer, column, level), text, name, shade
     else:
-        for level, shade in zip(levels, _DISTINCT, strict=False):
+        graded = column == "grade" and len(levels) <= len(_GRADES)
+        for level, shade in zip(levels, _GRADES[-len(levels) :] if graded else _DISTINCT, strict=False):
             yield symbols.having(layer, column, level), sentence_case(str(level).replace("_", " ")), name, shade
 
 
