@@ -207,7 +207,8 @@ class Session:
         done = gateway.executor.conclude(plan, gateway.scope, [record for _, record in steps], gateway.settings)
         with saving(folder := self._folder_for(name), done.evidence):
             pass
-        notes = [note for record in (*done.evidence.inputs, *done.evidence.steps) for note in record.warnings]
+        # The run's own warnings would call a setting idle, though a later step may use it.
+        notes = [note for record in done._records() for note in record.warnings]
         return Computed(
             handle=handle,
             card=card,

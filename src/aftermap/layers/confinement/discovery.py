@@ -20,7 +20,7 @@ def discover_within(fence: Fence, paths: Sequence[Path], stated: Sequence[Source
     for path in named:
         fence.check(path)
     vetting = Vetting(fence)
-    refused: dict[Source, str] = {}
+    refused: list[tuple[Source, str]] = []
 
     def admits(source: Source) -> bool:
         path = Path(source.path)
@@ -33,13 +33,13 @@ def discover_within(fence: Fence, paths: Sequence[Path], stated: Sequence[Source
             # An event file may state units and dates without which the layers would be misread.
             if path in named or path.name.lower() == EVENT_FILE:
                 raise
-            refused[source] = str(refusal)
+            refused.append((source, str(refusal)))
             return False
         return True
 
     discovery = discover(paths, stated, admits=admits)
-    for source, refusal in refused.items():
+    for source, refusal in refused:
         if source.role and any((kept.role, kept.date) == (source.role, source.date) for kept in discovery.sources):
             raise InputError(f"{refusal} Without it, the {source.role} layer would be incomplete.")
-    refusals = list(dict.fromkeys(refused.values()))
+    refusals = list(dict.fromkeys(refusal for _, refusal in refused))
     return replace(discovery, warnings=(*discovery.warnings, *refusals)), refusals

@@ -26,7 +26,7 @@ def restrict_libraries() -> None:
     import pyproj.network
     from pyogrio._ogr import _register_drivers
 
-    pyproj.network.set_network_enabled(False)
+    pyproj.network.set_network_enabled(False)  # type: ignore[attr-defined]
     # pyogrio cannot be told which drivers may open a file, so the others are unloaded.
     pyogrio.set_gdal_config_options({"GDAL_SKIP": ",".join(set(pyogrio.list_drivers()) - _FEATURE_DRIVERS)})
     with warnings.catch_warnings():
