@@ -76,7 +76,7 @@ def specialist_prompt(board: Board, contract: Contract) -> Prompt:
             turns_left=MOST_TURNS - contract.replies,
         )
         system = _template("team_specialist").format(role=contract.agent, trade=_TRADES.get(contract.agent, "named"))
-        layers = _layers(board, detail, in_full=tuple(needs.values()) if detail >= _Detail.KINDS else ())
+        layers = _layers(board, min(detail, _Detail.BRIEF), needed=tuple(needs.values()))
         question = _data(board.episode.question)
         return system, _template("team_state").format(question=question, layers=_data(layers), state=_data(state))
 
@@ -137,11 +137,12 @@ def _staff(board: Board, role: str, detail: _Detail) -> str:
     return f"- {role}{trade}: {', '.join(tools)}"
 
 
-def _layers(board: Board, detail: _Detail, in_full: tuple[str, ...] = ()) -> Any:
+def _layers(board: Board, detail: _Detail, needed: tuple[str, ...] = ()) -> Any:
+    """Those that are needed get one grade of detail more."""
     cards = board.gateway.layers
     if detail == _Detail.NAMES:
         return list(cards)
-    return {name: _shrunk(card, _Detail(detail + (name in in_full and detail < 3))) for name, card in cards.items()}
+    return {name: _shrunk(card, _Detail(detail + (name in needed))) for name, card in cards.items()}
 
 
 def _results(results: Mapping[str, Turn], detail: _Detail) -> Any:

@@ -190,9 +190,10 @@ def _classes(values: Floats, raster: Raster) -> tuple[Floats, list[tuple[str, st
         return np.where(known, codes, -1), [*zip(names, colours, strict=False), ("Other", "#a3a09a")]
     # The lowest value, such as no depth or no people, often fills most of the grid.
     edges = np.unique(np.quantile(values[values > levels[0]], np.linspace(0, 1, len(_RAMP))))
-    spans = [f"{low:.4g} to {high:.4g}" for low, high in pairwise(edges)]
+    spans = [f"{low:.5g} to {'under ' * int(high < edges[-1])}{high:.5g}" for low, high in pairwise(edges)]
+    spans = spans or [f"{edges[0]:.5g}"]
     legend = list(zip([f"{levels[0]:.4g}", *spans], _RAMP, strict=False))
-    return np.where(known, np.searchsorted(edges[:-1], values, side="right"), -1), legend
+    return np.where(known, np.searchsorted(edges[: len(spans)], values, side="right"), -1), legend
 
 
 def _features(layer: Features, name: str, colour: str) -> Iterator[MapLayer]:
