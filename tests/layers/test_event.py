@@ -19,13 +19,13 @@ def polygons(path, **columns):
 
 def test_a_folder_is_walked_without_what_is_no_layer(tmp_path):
     polygons(tmp_path / "flood.shp")
-    for name in ("README.md", "plan.json", ".hidden.tif", "out/evidence.json", "out/layers.gpkg", "x.osm.pbf"):
+    for name in ("README.md", "plan.json", ".hidden.tif", "out/evidence.json", "out/layers.gpkg", "x.parquet"):
         written(tmp_path / name, "{}")
     event = read_event([tmp_path])
     assert [layer.name for layer in event.layers] == ["flood"]
     assert event.warnings[0] == "Passed over plan.json and README.md: not a map layer."
     assert "not read yet" in event.warnings[1]
-    for name in ("README.md", "x.osm.pbf", "absent.tif"):
+    for name in ("README.md", "x.parquet", "absent.tif"):
         with pytest.raises(InputError, match=name):
             read_event([tmp_path / name])
 

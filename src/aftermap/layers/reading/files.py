@@ -7,6 +7,7 @@ from aftermap.layers.layer import Layer
 from aftermap.layers.reading import formats
 from aftermap.layers.reading.delimited import read_delimited
 from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
+from aftermap.layers.reading.osm import read_osm
 from aftermap.layers.reading.rasters import read_rasters
 from aftermap.layers.reading.shakemap import is_shakemap, read_shakemap
 from aftermap.layers.reading.vectors import read_vectors
@@ -37,6 +38,8 @@ def read_file(source: Source) -> tuple[list[Layer], list[str]]:
     is_known = is_text or suffix in formats.VECTOR_SUFFIXES or suffix in formats.RASTER_SUFFIXES
     if is_known and not path.is_dir() and not formats.read_bytes(path, 4096).strip():
         raise InputError(f"{path}: is empty.")
+    if suffix in formats.OSM_SUFFIXES:
+        return read_osm(source), []
     if is_text:
         return read_delimited(source), []
     if suffix in formats.VECTOR_SUFFIXES:

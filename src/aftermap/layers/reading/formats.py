@@ -16,10 +16,10 @@ VECTOR_SUFFIXES = {
     *(".geojson", ".json", ".geojsonl", ".geojsons", ".topojson", ".gpkg", ".shp", ".shz", ".zip", ".fgb", ".kml"),
     *(".kmz", ".gml", ".gpx", ".tab", ".mif", ".sqlite", ".gdb"),
 }
+OSM_SUFFIXES = frozenset({".pbf", ".osm"})
 TEXT_TABLE_SUFFIXES = frozenset({".csv", ".tsv"})
 # Formats that hold map data but are not read: what each is, and what to convert it to.
 UNREAD_FORMATS = {
-    **dict.fromkeys((".pbf", ".osm"), ("OpenStreetMap extracts", "GeoPackage")),
     **dict.fromkeys((".hdf", ".h5", ".he5", ".grib", ".grb2"), ("HDF and GRIB files", "GeoTIFF or NetCDF")),
     **dict.fromkeys((".xlsx", ".xls", ".ods"), ("spreadsheets", "CSV")),
     **dict.fromkeys((".parquet", ".geoparquet"), ("Parquet files", "GeoPackage")),

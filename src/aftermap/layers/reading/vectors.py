@@ -25,6 +25,7 @@ from aftermap.layers.reading.names import cues, telling_name
 from aftermap.layers.reading.notes import Notes
 from aftermap.layers.reading.placing import place
 from aftermap.layers.source import Source
+from aftermap.layers.table import Table
 
 _GEOJSON_TYPES = r"Feature(Collection)?|Topology|(Multi)?(Point|LineString|Polygon)|GeometryCollection"
 _ZIPPED = (".shp", ".geojson", ".gpkg", ".fgb", ".kml")
@@ -66,6 +67,17 @@ def read_vectors(source: Source) -> tuple[list[Layer], list[str]]:
     return layers, whole.warnings
 
 
+def read_layer(source: Source, name: str) -> Draft | None:
+    """One layer of a file, before it has a role; None if it is empty."""
+    read = _read(_Part(_address(source.path), name, name), Notes(source), may_be_empty=True)
+    return read if isinstance(read, Draft) else None
+
+
+def _address(path: str) -> str:
+    """pyogrio takes what follows a "!" for a path inside an archive, unless GDAL's own syntax is used."""
+    return f"/vsisubfile/0,{path}" if re.search("[!;?]", path) else path
+
+
 def _stated_one(read: list[Draft | Layer], role: str, notes: Notes) -> Draft:
     drafts = [item for item in read if isinstance(item, Draft) and fits(item, role)]
     matching = [draft for draft in drafts if recognise(draft)[0] == role] or drafts
@@ -94,9 +106,8 @@ def _parts(path: Path, notes: Notes) -> list[_Part]:
         addresses = {path.stem: _json_address(path, notes)}
     parts = []
     for member, address in addresses.items():
-        # pyogrio takes what follows a "!" for a path inside an archive, unless GDAL's own syntax is used.
-        if address == str(path) and re.search("[!;?]", str(path)):
-            address = f"/vsisubfile/0,{path}"
+        if address == str(path):
+            address = _address(str(path))
         with _gdal(notes):
             names = [str(name) for name, _ in pyogrio.list_layers(address) if name not in _STYLE_TABLES]
         zipped_alone = suffix == ".zip" and len(names) == 1
@@ -177,13 +188,15 @@ def _gdal(notes: Notes) -> Iterator[None]:
         raise notes.error(f"cannot be read; it may be cut short or damaged ({cause})") from error
 
 
-def _read(part: _Part, notes: Notes) -> Draft | Layer:
+def _read(part: _Part, notes: Notes, *, may_be_empty: bool = False) -> Draft | Layer:
     from pyogrio.raw import read
 
     with _gdal(notes):
         meta, _, shapes, fields = read(part.address, layer=part.layer, force_2d=True, datetime_as_string=True)
         geometries = None if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
     count = len(geometries) if geometries is not None else len(fields[0]) if len(fields) else 0
+    if not count and may_be_empty:
+        return Table(rows=pd.DataFrame())
     if not count:
         raise notes.error("has no features.")
     rows = pd.DataFrame(
