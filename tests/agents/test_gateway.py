@@ -169,3 +169,16 @@ def test_an_earlier_mask_is_not_taken_for_the_present_one(tmp_path):
     with pytest.raises(Stop) as stop:
         Episode("How large was the flood before?", gateway, Scripted()).answer("$hazard_area_1.exposed")
     assert stop.value.reply.as_json()["value"] == about(0.01)
+
+
+def test_the_usual_layers_need_not_be_named_but_the_hazard_on_the_roads_must(village):
+    gateway = gateway_for(village)
+    assert gateway.call("find_place", {"name": "general"}).card["count"] == 1
+    gateway.call("road_network", {"roads": "@roads"})
+    gateway.call("find_destinations", {})
+    gateway.call(
+        "access", {"network": "$road_network_1", "origins": "@population", "destinations": "$find_destinations_1"}
+    )
+    assert "without the hazard" in Episode("How many people are cut off?", gateway, Scripted()).answer(
+        "$access_1.cut_off"
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from aftermap.core.text import fold
 from aftermap.core.units import Unit
+from aftermap.impact.network import Network
 from aftermap.layers.event import Event
 from aftermap.layers.table import Features
 from aftermap.plans.executor import Run
@@ -28,6 +29,7 @@ _COUNTED = {
 }
 _SHARE = re.compile(r"\b(what|which) (share|percent\w*|proportion|fraction)\b")
 _HAZARD_WORDS = {"flood": "flood|inundat|under water", "wildfire": "fire|burn", "earthquake": "quake|shak|mmi"}
+_CLOSING_ROLES = ("flood", "flood_depth", "sar", "landslide", "lava", "tsunami", "hazard")
 _NAMED_ROLES = ("zones", "places", "facilities", "shelters")
 # Shorter names are too often ordinary words.
 _SHORTEST_NAME = 4
@@ -52,6 +54,15 @@ def misfits(question: str, run: Run, event: Event) -> Iterator[tuple[str, str]]:
         used = {other.date for other in run.evidence.inputs if other.role == layer.role}
         if dates and layer.date and dates[-1] not in used and not _ABOUT_TIME.search(asked):
             yield "wrong_mask", f"The answer rests on the {layer.role} of {layer.date}. The latest is @{layer.role}."
+    networks = [value for value in run.values.values() if isinstance(value, Network)]
+    mapped = any(map(event.has, _CLOSING_ROLES))
+    if (
+        mapped
+        and networks
+        and all(x.hazard is None for x in networks)
+        and not re.search(r"\b(before|normal\w*)\b", asked)
+    ):
+        yield "wrong_mask", "The road network was built without the hazard, so its roads are open. Give it `hazard`."
     hazards = {value.card().role for value in run.values.values() if value.kind == "footprint"} & set(_HAZARD_WORDS)
     meant = {hazard for hazard, words in _HAZARD_WORDS.items() if re.search(words, asked)}
     if hazards and meant and not hazards & meant:

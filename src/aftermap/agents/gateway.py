@@ -231,6 +231,8 @@ class Gateway:
 
         takes_handles = {name for name, parameter in tool.parameters.items() if parameter.accepts} if tool else set()
         args = {name: signed(v) if name in takes_handles else v for name, v in step.args.items() if v is not None}
+        usual = self.executor.toolset.usual.get(step.tool, {})
+        args = args if set(usual) & set(args) else {**usual, **args}
         return step.model_copy(update={"args": self._limits(step, args, takes_handles) | args})
 
     def _limits(self, step: Step, args: Mapping[str, Any], taken: set[str]) -> dict[str, str]:

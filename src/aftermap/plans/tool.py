@@ -131,6 +131,8 @@ class Toolset:
     makes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Plain arguments whose numbers are data rather than choices, so that a model may not make them up.
     data_arguments: tuple[str, ...] = ()
+    # The layers it is given when a model names none of these arguments.
+    usual: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @cached_property
     def settings(self) -> Mapping[str, Parameter]:

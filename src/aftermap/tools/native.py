@@ -24,6 +24,14 @@ _NEEDS = {
     "debris": ("buildings", "damage"),
     "assign_shelters": ("shelters", "facilities"),
 }
+_SITES: dict[str, object] = {role: f"@{role}?" for role in ("facilities", "buildings", "shelters")}
+_USUAL: dict[str, dict[str, object]] = {
+    "find_place": {"layers": ["@places?", "@facilities?", "@shelters?", "@zones?"]},
+    "find_facilities": _SITES,
+    "find_destinations": _SITES,
+    "flood_extent": {"flood": "@flood?", "depth": "@flood_depth?"},
+}
+_DATA_ARGUMENTS = ("expression", "constants", "supply", "footprint_m2")
 _MAKES = {"map_water": ("flood",)}
 
 
@@ -35,4 +43,4 @@ def native_toolset() -> Toolset:
     tools = [each for module in modules for each in vars(module).values() if isinstance(each, Tool)]
     named = {each.name: each for each in sorted(tools, key=lambda each: each.name)}
     owners = {name: "VRA" if name in _VISUAL else "PA" if name in _PLANNING else "GA" for name in named}
-    return Toolset("native", named, owners, _NEEDS, _MAKES, ("expression", "constants", "supply", "footprint_m2"))
+    return Toolset("native", named, owners, _NEEDS, _MAKES, _DATA_ARGUMENTS, _USUAL)
