@@ -3,6 +3,7 @@ advice."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,7 @@ from aftermap.plans.evidence import StepRecord, TraceEntry
 from aftermap.plans.executor import Executor, Run
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.references import NAME, is_reference
-from aftermap.plans.scope import Handle, Scope
+from aftermap.plans.scope import Handle, Scope, SkippedError
 from aftermap.plans.settings import parse_settings
 from aftermap.plans.stored import explain
 from aftermap.plans.tool import Mistake, Tool
@@ -198,7 +199,9 @@ class Gateway:
         self.scope.skipped.pop(step.id, None)
         try:
             if not step.optional:
-                foresee_step(step, self.executor.toolset, self.scope, self.settings)
+                # A step that needs a skipped one is skipped too, which running it records.
+                with suppress(SkippedError):
+                    foresee_step(step, self.executor.toolset, self.scope, self.settings)
             record = self.executor.run_step(step, self.scope, self.settings)
         except (Mistake, Mistakes) as mistake:
             return _advice("invalid_arguments", " ".join(mistake.args))
