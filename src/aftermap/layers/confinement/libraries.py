@@ -6,7 +6,7 @@ import warnings
 # Formats that hold their own features. The others may name further files, services or commands.
 _FEATURE_DRIVERS = {
     *("ESRI Shapefile", "GeoJSON", "GeoJSONSeq", "ESRIJSON", "TopoJSON", "GPKG", "FlatGeobuf", "KML", "LIBKML"),
-    *("GPX", "OpenFileGDB", "MEM", "Memory"),
+    *("GPX", "OSM", "OpenFileGDB", "MEM", "Memory"),
 }
 # curl gives up on a proxy of an unknown scheme before it looks up or connects to anything.
 _NO_NETWORK = "refused://network"

@@ -55,7 +55,7 @@ class Vetting:
         if path.is_dir():
             for part in path.iterdir():
                 self.fence.check(part)
-        elif suffix in formats.VECTOR_SUFFIXES:
+        elif suffix in (*formats.VECTOR_SUFFIXES, ".osm", ".pbf"):
             _check_features(path)
         elif suffix not in _NOT_FOR_GDAL:
             self._raster(path)
