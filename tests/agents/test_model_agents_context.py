@@ -1,6 +1,7 @@
 """What a model is shown: cards and not data, within its context, for any toolset."""
 
 import json
+import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated
@@ -69,7 +70,9 @@ def test_fifty_steps_stay_within_a_small_context(agent, village):
     assert value(play(agent, model, QUESTION, gateway_for(village))) == about(30)
     assert_bounded(model, QUESTION)
     assert "$flood_extent_1 " in model.requests[-1][0][1].text
-    grew = [later[: len(earlier)] == earlier and a == b for (earlier, a), (later, b) in pairwise(model.requests)]
+    # A local model is not shown patterns, which list the handles at hand.
+    shown = [(messages, re.sub(r"'pattern': '[^']*'", "", repr(tools))) for messages, tools in model.requests]
+    grew = [later[: len(earlier)] == earlier and a == b for (earlier, a), (later, b) in pairwise(shown)]
     assert sum(grew) > len(grew) / 2
 
 
@@ -136,7 +139,8 @@ def test_a_small_model_can_ask_for_another_tool(agent, village):
         for messages, tools in model.requests
     )
     assert "trend(" not in before
-    assert all(name in after for name in ("trend(", "flood_extent(", "exposure("))
+    assert all(name in after for name in ("trend(", "flood_extent("))
+    assert ("exposure(" in after) == ("exposure(" in before)
 
 
 def test_a_small_models_plan_is_held_to_each_tools_arguments(village):
@@ -172,3 +176,18 @@ def test_every_spec_is_a_plain_schema():
         schema = spec_of(each).schema_
         jsonschema.Draft202012Validator.check_schema(schema)
         assert not any(f'"{key}"' in json.dumps(schema) for key in ("$ref", "title", "null", "prefixItems"))
+
+
+def test_a_small_model_is_offered_only_calls_that_can_succeed(village):
+    flood = call("flood_extent", depth="@flood_depth")
+    people = call("exposure", hazard="$flood_extent_1", layer="@population")
+    model = Scripted(flood, flood, people, call("refuse"), context_tokens=4096)
+    play("react", model, QUESTION, gateway_for(village))
+    first, second, repeated, last = ({each.name: each.schema_ for each in tools} for _, tools in model.requests)
+    assert not first.keys() & {"exposure", "final_answer", "more_tools"}
+    assert ("flood_extent" in second, "flood_extent" in repeated, "flood_extent" in last) == (True, False, True)
+    exposure, answer = (jsonschema.Draft202012Validator(x).is_valid for x in (second["exposure"], last["final_answer"]))
+    assert exposure(people.arguments)
+    assert not exposure(people.arguments | {"hazard": "$flood"})
+    assert answer({"fields": {"people": "$exposure_1.exposed"}})
+    assert not answer({"fields": {"people": "$exposure_1.people"}})

@@ -10,14 +10,14 @@ from typing import Any
 from aftermap.agents.briefing import defused, opening
 from aftermap.agents.cards import as_text
 from aftermap.agents.episode import Episode
-from aftermap.agents.fitting import fitted
+from aftermap.agents.fitting import ANY_RESULT, fitted
 from aftermap.agents.toolspecs import choose_tools, tokens_of
 from aftermap.agents.transcript import Transcript, tokens_in
 from aftermap.llm.model import Message, ToolCall, ToolSpec
 
 ROLE = "agent"
 # Of a field of the answer.
-HANDLE = {"type": "string", "pattern": "^[$].+$"}
+HANDLE = {"type": "string", "pattern": f"^{ANY_RESULT}$"}
 REFUSE = ToolSpec(
     name="refuse",
     description="Say why the layers cannot answer the question.",
@@ -28,6 +28,7 @@ REFUSE = ToolSpec(
         "additionalProperties": False,
     },
 )
+SMALL_BELOW_TOKENS = 6000
 _MORE_TOOLS = "more_tools"
 _FEWEST_REPLY_TOKENS, _MOST_REPLY_TOKENS = 256, 8192
 # Of what the reply and the opening leave, the rest being for the instructions and the exchanges.
@@ -120,7 +121,10 @@ class Conversation:
         return [name for name in self.episode.gateway.tools if name not in shown]
 
     def _more_tools(self) -> list[ToolSpec]:
-        if not (hidden := self._hidden()):
+        # A small model asks for tool after tool, so it must first try those that it has.
+        trace = self.episode.gateway.trace
+        must_try = self.episode.model.context_tokens < SMALL_BELOW_TOKENS and (not trace or trace[-1].phase == "tools")
+        if must_try or not (hidden := self._hidden()):
             return []
         schema = object_of({"tool": {"type": "string", "enum": hidden}}, "tool")
         return [ToolSpec(name=_MORE_TOOLS, description="Show one more tool, if those shown cannot do.", schema_=schema)]

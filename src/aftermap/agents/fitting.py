@@ -9,6 +9,7 @@ from aftermap.layers.values import Record, Value
 from aftermap.llm.model import ToolSpec
 from aftermap.plans.tool import Parameter
 
+ANY_RESULT = "[$][A-Za-z].*"
 _MOST_NAMED = 8
 
 
@@ -31,19 +32,23 @@ def handles_that_fit(tool: str, advice: str, gateway: Gateway) -> dict[str, list
     """For each argument of the tool that the advice names: the layers, then the latest results."""
     parameters = gateway.tools[tool].parameters.values() if tool in gateway.tools else ()
     fitting = {
-        each.name: [*_layers(each, gateway)[:_MOST_NAMED], *list(_results(each, gateway))[-_MOST_NAMED:]]
+        each.name: [*_layers(each, gateway)[:_MOST_NAMED], *fitting_results(each, gateway)[-_MOST_NAMED:]]
         for each in parameters
         if each.accepts and f"`{each.name}`" in advice
     }
     return {name: handles for name, handles in fitting.items() if handles}
 
 
+def fitting_results(parameter: Parameter, gateway: Gateway) -> list[str]:
+    return list(_results(parameter, gateway))
+
+
 def _pattern(parameter: Parameter, gateway: Gateway) -> str:
     layers = _layers(parameter, gateway)
     if len(layers) > _MOST_NAMED or not all(re.fullmatch(r"@\w+", layer, re.ASCII) for layer in layers):
-        return "^[@$].+$"
+        return f"^(@.+|{ANY_RESULT})$"
     dated = [layer + ("(@.+)?" if "dates" in gateway.layers[layer] else "") for layer in layers]
-    return f"^({'|'.join([*dated, '[$].+'])})$" if dated else "^[$].+$"
+    return f"^({'|'.join([*dated, ANY_RESULT])})$" if dated else f"^{ANY_RESULT}$"
 
 
 def _patterned(schema: dict[str, Any], pattern: str) -> dict[str, Any]:

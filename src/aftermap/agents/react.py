@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from aftermap.agents.briefing import example, prompt
-from aftermap.agents.conversing import Conversation, Result, answer_fields, decoded, object_of
+from aftermap.agents.conversing import SMALL_BELOW_TOKENS, Conversation, Result, answer_fields, decoded, object_of
 from aftermap.agents.episode import Episode
 from aftermap.agents.fitting import handles_that_fit
+from aftermap.agents.narrowing import answerable, narrowed
 from aftermap.agents.toolspecs import tokens_of
 from aftermap.llm.model import ToolCall, ToolSpec
 
@@ -22,15 +24,22 @@ _ROOMY_TOKENS = 30_000
 def solve(episode: Episode) -> None:
     conversation = Conversation(episode)
     system = prompt("react", example=example("react", episode.gateway), rules=prompt("rules"))
-    text = {"type": "string", "description": "Optional: one sentence, without numbers."}
-    final_answer = ToolSpec(
-        name=_FINAL_ANSWER,
-        description="Answer with the handles of figures that tools gave.",
-        schema_=object_of({"fields": answer_fields(episode.schema), "text": text}, "fields"),
-    )
     while True:
         offered = conversation.offer(lambda specs: tokens_of(_repeatable(specs, episode)))
-        conversation.turn(system, [*_repeatable(offered, episode), final_answer], partial(_act, conversation))
+        fields: dict[str, Any] | None = answer_fields(episode.schema)
+        if fields and episode.model.context_tokens < SMALL_BELOW_TOKENS:
+            offered, fields = narrowed(offered, episode.gateway), answerable(fields, episode.gateway)
+        ending = [_final_answer(fields)] if fields else []
+        conversation.turn(system, [*_repeatable(offered, episode), *ending], partial(_act, conversation))
+
+
+def _final_answer(fields: dict[str, Any]) -> ToolSpec:
+    text = {"type": "string", "description": "Optional: one sentence, without numbers."}
+    return ToolSpec(
+        name=_FINAL_ANSWER,
+        description="Answer with the handles of figures that tools gave.",
+        schema_=object_of({"fields": fields, "text": text}, "fields"),
+    )
 
 
 def _act(conversation: Conversation, call: ToolCall, after_error: bool) -> Result:
