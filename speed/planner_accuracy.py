@@ -1,6 +1,7 @@
 """How many questions with known answers `ask` gets right, refuses, or gets wrong.
 
 python speed/planner_accuracy.py BATCH.jsonl [--data FOLDER] [--show] [--agent AGENT] [--model MODEL] [--limit N]
+    [--set NAME=VALUE]...
 
 Each line of a batch has `question`, `data` (paths under the data folder), `expected` (a number, boolean, name or
 list of names; null if the question must be refused) and `unit`, and may have `tolerance` (relative, 0.01) and
@@ -77,7 +78,7 @@ def judge(answer: Any, case: Mapping[str, Any]) -> str:
 def _usage(record: Mapping[str, Any]) -> Counter[str]:
     """The token counts and seconds in an agent's record, or in the `usage` it holds."""
     fields = {**record, **(record.get("usage") or {})}
-    spent = {name: value for name, value in fields.items() if name.endswith(("tokens", "seconds"))}
+    spent = {name: value for name, value in fields.items() if name in ("input_tokens", "output_tokens", "seconds")}
     return Counter({name: value for name, value in spent.items() if isinstance(value, int | float)})
 
 
@@ -95,6 +96,7 @@ def main() -> None:
     parser.add_argument("--agent")
     parser.add_argument("--model")
     parser.add_argument("--limit", type=int, metavar="N", help="ask only the first N questions")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="such as max_steps=8")
     arguments = parser.parse_args()
 
     lines = arguments.batch.read_text(encoding="utf-8").splitlines()
@@ -102,6 +104,8 @@ def main() -> None:
     if not cases:
         parser.error(f"no questions to ask in {arguments.batch}")
     options = {name: value for name in ("agent", "model") if (value := getattr(arguments, name))}
+    if arguments.set:
+        options["settings"] = dict(each.partition("=")[::2] for each in arguments.set)
     events = {
         paths: aftermap.load(*(arguments.data / path for path in paths))
         for paths in dict.fromkeys(tuple(case["data"]) for case in cases)

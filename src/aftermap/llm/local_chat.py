@@ -9,6 +9,9 @@ from typing import Any
 
 from aftermap.llm.model import Message, ToolCall, ToolSpec
 
+_ENFORCED = ("pattern", "maxItems", "maxLength", "minProperties")
+_CLOSED = ("additionalProperties", False)
+
 
 @dataclass(frozen=True)
 class CallFormat:
@@ -108,7 +111,19 @@ def _plain_turns(messages: Sequence[Message], tools: Sequence[ToolSpec]) -> list
 
 
 def _described(tool: ToolSpec) -> dict[str, Any]:
-    return {"name": tool.name, "description": tool.description, "parameters": tool.schema_}
+    return {"name": tool.name, "description": tool.description, "parameters": _outline(tool.schema_)}
+
+
+def _outline(schema: Any) -> Any:
+    """Without what the grammar enforces anyway. The prompt is shorter, and stays cached when only that changes."""
+    if not isinstance(schema, dict):
+        return schema
+    outline = {key: value for key, value in schema.items() if key not in _ENFORCED and (key, value) != _CLOSED}
+    if "properties" in outline:
+        outline["properties"] = {name: _outline(each) for name, each in outline["properties"].items()}
+    if "anyOf" in outline:
+        outline["anyOf"] = [_outline(each) for each in outline["anyOf"]]
+    return outline | {key: _outline(outline[key]) for key in ("items", "additionalProperties") if key in outline}
 
 
 def _arguments(call: ToolCall) -> dict[str, Any]:
