@@ -88,3 +88,9 @@ def test_a_run_on_geodataframes_verifies_without_the_cache(village, tmp_path, mo
     assert result.figures["people_exposed"].value == pytest.approx(30, rel=1e-4)
     shutil.rmtree(tmp_path / "cache")
     assert found(tmp_path) == ""
+
+
+def test_a_run_that_used_no_layer_verifies(village, tmp_path):
+    plan = {"steps": [{"id": "needs", "tool": "needs", "args": {"people": 10}}], "answer": {"water": "$needs.water"}}
+    assert aftermap.run(plan, village, out=tmp_path / "out").figures["water"].value == 150
+    assert found(tmp_path) == ""

@@ -86,6 +86,8 @@ def _compare(evidence: Evidence, folder: Path, cache: Cache) -> Iterator[str]:
 
 def _event_of(evidence: Evidence, used: list[Source], others: list[Source], cache: Cache) -> Event:
     """From the sources that were used alone, unless their layers owe a name or date to the rest."""
+    if not used:
+        return Event(layers=(), name=evidence.event)
     event = read_discovered(Discovery(sources=tuple(used), name=evidence.event), cache)
     single = {(record.name, record.date) for record in evidence.inputs if len(record.sources) == 1}
     if not others or single <= {(layer.name, layer.date) for layer in event.layers}:
