@@ -37,8 +37,9 @@ def answerable(fields: dict[str, Any], gateway: Gateway) -> dict[str, Any] | Non
     handles = []
     for name, handle in gateway.scope.results.items():
         value = handle.value if handle else None
-        found = {f"${name}.{key}": each for key, each in value.fields.items()} if isinstance(value, Record) else {}
-        handles += [key for key, each in (found or {f"${name}": value}).items() if isinstance(each, Quantity | Table)]
+        parts = value.fields if isinstance(value, Record) else {}
+        found = {f"${name}": value} | {f"${name}.{key}": each for key, each in parts.items()}
+        handles += [key for key, each in found.items() if isinstance(each, Quantity | Table)]
     if not handles:
         return None
     if "properties" in fields:
