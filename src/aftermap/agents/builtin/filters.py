@@ -97,7 +97,9 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
             continue
         loose = (
             new.facet in ("grade", "class")
-            and not terms.before(term, "verb").is_("link:or", "link:and", "filter", "link:than", "ask:compare")
+            and not terms.before(term, "verb", "link:with").is_(
+                "link:or", "link:and", "filter", "link:than", "ask:compare"
+            )
             and not terms.first("ask:ratio", "link:than", "ask:difference")
         )
         if (

@@ -60,6 +60,8 @@ def _read_forest_loss(terms: Terms, event: Event) -> None:
     for term in terms.each("passage:closed") if terms.first("forest") and not terms.first("subject:roads") else ():
         term.kind = "lost" if term.text.lower() == "cut" else term.kind
     lost, forest = terms.first("lost"), terms.first("forest") or terms.first("variable:tree_cover")
+    if forest and not lost and terms.first("calendar:year") and any(t.text.lower() == "worst" for t in terms):
+        terms.append(lost := Term("lost", "lost", "lost"))
     if lost is None:
         lost = next((term for term in terms.each("state:affected") if term.cue == "forest_loss"), None)
     elif terms.first(*_OTHER_SUBJECTS, "kind", "anyone") and not forest:

@@ -67,7 +67,9 @@ def read_losses(terms: Terms, draft: Draft) -> None:
 
 def read_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("road_class"):
-        if term.text.lower() == "major" and terms.after(term, "link:or", "link:and").is_("grade"):
+        if term.text.lower() == "major" and any(
+            side(term, "link:or", "link:and").is_("grade") for side in (terms.before, terms.after)
+        ):
             term.kind, term.value = (term.kind, term.value) if terms.first("subject:roads") else ("grade", "major")
     labelled = []
     for term in terms.each("graded", "group:kind"):
@@ -91,13 +93,19 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     for term in labelled if scale == EMS_GRADES else ():
         if term.text.lower() == "damaged":
             term.value = "just_damaged"
+    _put_in_order(terms)
     previous: Term | None = None
     for term in terms.each("graded"):
         # Whatever has one of the grades is graded, and only that is the whole of a share.
         if terms.after(term).is_("subject") and terms.first("grade"):
             terms.remove(term)
     for term in terms.each("grade"):
+        capped = terms.before(term).is_("op:<", "op:<=")
         grades = grades_of(terms, term, scale, draft)
+        if capped and previous and previous.filter and not terms.before(term, "verb", "link:with").is_("link:or"):
+            # 'Damage short of destruction'.
+            _leave_only(terms, previous, term, grades)
+            continue
         joint = terms.after(term)
         if joint.is_("link:to") and terms.before(term).is_("link:from") and (end := terms.after(joint)).is_("grade"):
             ranks = [scale.index(grade) for grade in (*grades, *grades_of(terms, end, scale, draft))]
@@ -106,11 +114,15 @@ def read_grades(terms: Terms, draft: Draft) -> None:
         if previous and terms.before(term).is_("not:outside") and not terms.after(term, "link").is_("grade"):
             _leave_out(terms, term, grades)
             continue
-        if (negation := terms.before(term, "verb")).is_("not:not"):
-            if terms.after(term).is_("link:or"):
+        if (negation := terms.before(term, "verb")).is_("not:not") or (negation.is_("not:outside") and not previous):
+            if terms.after(term).is_("link:or") or terms.after(term, "link:and", "subject").is_("grade"):
                 raise Unclear(f"Name the grades that are meant: {listing(scale, joiner='or')}.")
             terms.remove(negation)
-            grades = scale[:1] if term.value == "damaged" else tuple(grade for grade in scale if grade not in grades)
+            grades = (
+                scale[:1]
+                if term.value == "damaged" and negation.is_("not:not")
+                else tuple(grade for grade in scale if grade not in grades)
+            )
             if previous and previous.filter and terms.before(term, "link:and", "verb") is previous:
                 # 'Damaged but not destroyed'.
                 grades = tuple(grade for grade in previous.filter.values if grade in grades)
@@ -122,6 +134,25 @@ def read_grades(terms: Terms, draft: Draft) -> None:
         term.kind, term.filter, previous = "filter", Filter("grade", grades), term
     if partial and terms.first("ask:share", "unit:%"):
         draft.notes.append("the layer holds only damaged buildings, so that is a share of those")
+
+
+def _put_in_order(terms: Terms) -> None:
+    grades = list(terms.each("grade"))
+    if len(grades) == 2 and (outside := terms.before(grades[0])).is_("not:outside"):
+        # 'Apart from the destroyed, how many are damaged?'
+        if terms.after(grades[0], "subject").is_("ask"):
+            terms[:] = [*(term for term in terms if term not in (outside, grades[0])), outside, grades[0]]
+    elif [term.value for term in grades] == ["damaged", "minor", "major"] and terms.after(grades[0]) is grades[1]:
+        # 'Damaged, minor or major' says which damage.
+        terms.remove(grades[0])
+
+
+def _leave_only(terms: Terms, other: Term, term: Term, grades: tuple[str, ...]) -> None:
+    assert other.filter
+    if not (kept := tuple(grade for grade in other.filter.values if grade in grades)):
+        raise Unclear(f"'{term.text}' makes two questions of this one. Ask for one figure at a time.")
+    other.filter = Filter("grade", kept)
+    terms.remove(term)
 
 
 def _leave_out(terms: Terms, term: Term, grades: tuple[str, ...]) -> None:

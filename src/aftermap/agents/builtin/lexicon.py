@@ -9,6 +9,8 @@ from pathlib import Path
 
 # A word of this length seldom lies one edit from a word of another meaning.
 _DISTINCTIVE = 8
+# Many of its words are dropped, and a word that carries a condition may lie one edit from them: occupies, occupied.
+_NEVER_MENDED = "everyday"
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,21 @@ def lexicon() -> Lexicon:
     phrases: dict[tuple[str, ...], tuple[str, str]] = {}
     reasons: dict[str, str] = {}
     cues: dict[str, tuple[str, ...]] = {}
+    distinctive: set[str] = set()
     typos: dict[str, list[str]] = {"mendable": [], "look_alikes": [], "slips": []}
     for path in sorted(Path(__file__).with_name("words").glob("*.toml")):
         document = tomllib.loads(path.read_text(encoding="utf-8"))
         for phrase, meaning in _meanings(document["terms"]):
             if phrases.setdefault(tuple(phrase.split()), meaning) != meaning:
                 raise ValueError(f"{path.name} gives '{phrase}' a second meaning")
+            if path.stem != _NEVER_MENDED:
+                distinctive |= {word for word in phrase.split() if len(word) >= _DISTINCTIVE}
         reasons |= document.get("reasons", {})
         cues |= {hazard: tuple(stems.split()) for hazard, stems in document.get("cues", {}).items()}
         for key, listed in document.get("typos", {}).items():
             typos[key] += listed.split()
     words = frozenset(word for phrase in phrases for word in phrase)
-    mendable = dict.fromkeys([*typos["mendable"], *sorted(word for word in words if len(word) >= _DISTINCTIVE)])
+    mendable = dict.fromkeys([*typos["mendable"], *sorted(distinctive)])
     slips = dict(pair.split(":") for pair in typos["slips"])
     return Lexicon(phrases, words, reasons, cues, tuple(mendable), frozenset(typos["look_alikes"]), slips)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from aftermap.agents.builtin.filters import combined, with_facet
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Measure, Query, Span, Unclear
+from aftermap.agents.builtin.shares import split_share
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.subjects import SUBJECTS
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
@@ -32,7 +33,7 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
     zones = _compared(terms)
     comparing = bool(zones)
     if share and not share_of_groups:
-        filters, part = _split_share(terms, grouped=comparing or query.group is not None)
+        filters, part = split_share(terms, grouped=comparing or query.group is not None)
     else:
         filters, part = combined(terms, list(terms.each("filter"))), ()
     terms.take("filter", "ask:what", "ask:share", "ask:amount", "ask:count")
@@ -90,36 +91,6 @@ def _compared(terms: Terms) -> list[Term]:
                 raise Unclear(f"'{sides[0].text}' and '{sides[1].text}' cannot be compared as two single classes.")
             return sides
     return []
-
-
-def _split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tuple[Filter, ...]]:
-    """The whole and the part in 'what share of X is Y'. A zone belongs to the whole unless it is all that Y says."""
-    conditions = list(terms.each("filter"))
-    impacts = with_facet(terms, *IMPACT_FACETS)
-    cue = next((term for term in terms if term.is_("ask:share", "unit:%", "span")), terms[0])
-    nouns = [t for t in terms[terms.index(cue) :] if t.is_("subject", "filter")] or [cue]
-    verbs = [t for t in terms[terms.index(nouns[0]) :] if t.is_("verb") and not terms.before(t).is_("link:and")]
-    part: list[Term] = []
-    if (terms[0].is_("link:of") or terms[0].text.lower().startswith("among")) and any(
-        t in conditions for t in terms[: terms.index(cue)]
-    ):
-        # 'Of the flooded people, what share is in X?'
-        verbs, nouns = [], []
-        part = [term for term in conditions if terms.index(term) > terms.index(cue)]
-    for divide in (*reversed(verbs), *(term for term in nouns if term.is_("subject"))):
-        later = [term for term in conditions if terms.index(term) > terms.index(divide)]
-        # In 'are half of the flooded people in X', the verb has gone before.
-        predicate = divide.is_("verb") or (terms.yes_no and terms.before(divide) in impacts)
-        part = [term for term in later if term in impacts] or (later if predicate and not grouped else [])
-        if part:
-            break
-    owner = terms.before(cue)
-    if not part and owner in conditions and not terms.before(owner).is_("link:in", "link:for"):
-        part = [owner]
-    part = part or impacts or ([] if grouped else conditions)
-    if not part:
-        raise Unclear("Say which share is meant, as in 'What share of the people are affected?'")
-    return combined(terms, [term for term in conditions if term not in part]), combined(terms, part)
 
 
 def _read_column(terms: Terms, query: Query) -> Query:

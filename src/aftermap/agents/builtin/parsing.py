@@ -11,6 +11,7 @@ from aftermap.agents.builtin.intensities import read_bare_intensities, read_inte
 from aftermap.agents.builtin.names import names_of
 from aftermap.agents.builtin.query import Query, Refusal, Span, Task, Trip, Unclear
 from aftermap.agents.builtin.querying import read_query
+from aftermap.agents.builtin.rephrasing import rephrase
 from aftermap.agents.builtin.scanning import scan
 from aftermap.agents.builtin.spans import read_spans
 from aftermap.agents.builtin.terms import Term, Terms
@@ -25,11 +26,13 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     event = draft.event
     terms, draft.notes = scan(question, names_of(event))
     spoken = Terms(terms)
-    terms[:] = [term for term in terms if term.kind != "empty"]
+    rephrase(terms, draft.notes)
     yes_no = terms.yes_no = _read_opening(terms)
     if yes_no:
         _read_superlatives(terms)
     read_canopy(terms, draft)
+    if draft.canopy:
+        terms[:] = [term for term in terms if not term.is_("dense")]
     read_dates(terms, event)
     read_intensities(terms)
     # Words that were dropped on the way may still name the hazard.
@@ -91,7 +94,9 @@ def _read_opening(terms: Terms) -> bool:
         # A relative pronoun: 'people who are cut off'.
         if terms.before(term, "link:in").is_("subject", "kind", "road_class"):
             terms.remove(term)
-        elif term.is_("ask:where") and terms.before(term).is_("verb", "state", "lost", "unit", "layer", "name"):
+        elif term.is_("ask:where") and terms.before(term).is_(
+            "verb", "state", "lost", "unit", "layer", "name", "deep", "ask:deep"
+        ):
             term.kind, term.value = "link", "in"
     for joint in terms.each("link:and", "link:stop", "link:or"):
         following = terms.after(joint, "link", "verb") if joint.is_("link:stop") else terms.after(joint, "link")

@@ -21,6 +21,7 @@ _ZONES = ("subject:zone", "subject:zones", "subject:areas", "subject:area", "sub
 _THINGS = tuple(f"subject:{s}" for s in ("people", "buildings", "houses", "facilities", "roads", "bridges", "patches"))
 _SINGULARS = ("building", "house", "home", "street", "bridge", "village", "town", "place", "settlement")
 _OF_WHEREABOUTS = ("stay", "remain", "found")
+_BY_AMOUNT = ("most", "least", "common", "rar", "predom", "domin", "large", "big", "small", "rank", "sort", "order")
 _IMPLIED = {"kind": "facilities", "road_class": "roads", "road_name": "roads"}
 
 
@@ -99,6 +100,10 @@ def _read_severity_or_grades(terms: Terms, draft: Draft) -> None:
     for term in terms.each("calendar:when") if draft.hazard.key in YEARLY and terms.first("rank") else ():
         terms.insert(terms.index(term), Term("ask", "which", term.text))
         term.value = "year"
+    for term in terms.each("group:grade", "group:severity", "group:band"):
+        # 'The worst grade' is not the commonest.
+        if (lead := terms.before(term)).is_("rank") and not lead.text.lower().startswith(_BY_AMOUNT):
+            raise Unclear(f"Name the class that '{lead.text} {term.text}' means, or ask which is the most common.")
     things = terms.first(*_THINGS, "kind", "road_class")
     of_ground = draft.hazard.key == "wildfire" and not things
     if things:

@@ -34,7 +34,9 @@ def read_spans(terms: Terms, event: Event) -> None:
             terms.remove(other)
             terms.insert(terms.index(term) + 1, other)
     for term in terms.each("span"):
-        if term in terms and (other := terms.after(term, "link:and", "deep", "hazard:water")).is_("span"):
+        if term in terms and (other := terms.after(term, "link:and", "deep", "hazard:water", "verb")).is_("span"):
+            if terms.before(other).is_("verb") and not terms.before(other, "verb").is_("link:and"):
+                continue
             _join(terms, term, other)
     for term in terms.each("span"):
         assert term.span
@@ -95,6 +97,7 @@ def _gather(terms: Terms, number: Term) -> None:
         first, op = negation, _OPPOSITE[op]
     if (beneath := terms.before(first)).text.lower() == "under":
         beneath.kind, beneath.value = "link", "in"
+        hint = hint or ("depth" if unit in _DEPTH_UNITS and terms.after(last).is_("edge", "link:in") else "")
     elif first.text.lower() == "under" and unit in _DEPTH_UNITS and terms.after(last).is_("link:of"):
         raise Unclear("'Under' that much water may mean more of it or less. Say 'at least' or 'less than'.")
     if op[0] == ">":

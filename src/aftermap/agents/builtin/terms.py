@@ -37,6 +37,8 @@ EDGE = Term("edge", "", "")
 class Terms(list[Term]):
     # Whether the question wants a yes or a no.
     yes_no = False
+    # The empty words, of which a few, such as 'still' and 'anywhere', matter in a question about change.
+    dropped: frozenset[str] = frozenset()
 
     def each(self, *patterns: str) -> Iterator[Term]:
         """The terms not yet taken. The row may be changed meanwhile."""

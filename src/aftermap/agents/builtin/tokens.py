@@ -16,6 +16,9 @@ _TOKEN = re.compile(
     r"|(?:km|m|mi|ft)\^?2\b|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f\u0900-\u0dff])*|[<>]=?|[^\s\-‐‑–—_,:()\[\]'\"“”„‘«»*`¿¡]",
     re.IGNORECASE,
 )
+_ORDINALS = {"1st": "first", "2nd": "second", "3rd": "third", "4th": "fourth", "5th": "fifth"}
+# What follows an ordinal that is no day of a month.
+_PLACED = r"(most|least|worst|\w+est|place|map|assessment)\b"
 _REWRITES = (
     (r"[’´]", "'"),
     (r"\b(can'?t|cannot)\b", "can not"),
@@ -26,7 +29,8 @@ _REWRITES = (
     (r"(?<=\d)\s*[-–]\s*(?=\d[\d.]*\s*(c?m|ft|feet|met|min)\w*\b)", " to "),
     (r"\b(sq|approx|vs|no|st|km|min|dr)\.", r"\1 "),
     (r"\b(\d{4})\s*[-–]\s*(\d{4})\b", r"\1 to \2"),
-    (r"\b(\d\d?)(st|nd|rd|th)\b", r"\1"),
+    *((rf"\b{digits}\b(?=[ -]{_PLACED})", word) for digits, word in _ORDINALS.items()),
+    (rf"\b(\d\d?)(st|nd|rd|th)\b(?![ -]{_PLACED})", r"\1"),
     (r"(?<=\d)\s*[x×*]\s*10\^", "e"),
     (r"(?<![a-z])[μu]g\s*(/|per)\s*m\^?3", " ugm"),
     (r"(?<![a-z])molec(ules)?\s*(/|per)\s*cm\^?2", " moleccm"),

@@ -1,11 +1,15 @@
 """How a hazard, or the grades of buildings, changed between dates. Only ground seen at every date is compared."""
 
+from dataclasses import dataclass
+
 from aftermap.agents.builtin.dates import dates_in, take_period
 from aftermap.agents.builtin.drafting import Draft, condition
 from aftermap.agents.builtin.grades import grades_of, grading
-from aftermap.agents.builtin.query import Query, Refusal, Task, Unclear
+from aftermap.agents.builtin.query import Query, Refusal, Span, Task, Unclear
 from aftermap.agents.builtin.reading import figure_of
-from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.agents.builtin.spans import dimension
+from aftermap.agents.builtin.subjects import SUBJECTS
+from aftermap.agents.builtin.terms import EDGE, Term, Terms, misplaced
 from aftermap.agents.builtin.timing import YEARLY
 from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with
 from aftermap.agents.builtin.topics.series import WHEN
@@ -13,6 +17,7 @@ from aftermap.core.text import listing
 from aftermap.layers.vocabulary import EMS_GRADES
 
 _PARTS = {"new": "on {1} but not on {0}", "receded": "on {0} but not on {1}", "persistent": "on both {0} and {1}"}
+_ENDS = {"first": "on {0}", "last": "on {1}"}
 _SPOKEN = {"before": "the earlier map", "after": "the later map"}
 _SUBJECTS = ("area", "people", "buildings", "facilities", "shelters", "places", "roads")
 
@@ -34,16 +39,8 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
     if peak:
         return _peak(terms, draft)
     dates = [_SPOKEN.get(date, date) for date in dates]
-    ways = {term.value for term in drop(terms, "change")}
-    drop(terms, "series", "calendar:date")
-    part = next((way for way in _PARTS if way in ways), None)
-    if len(ways - {"change"}) > 1:
-        raise Unclear("Ask about one kind of change at a time.")
-    if part == "receded" and terms.yes_no:
-        part, ways = None, {"shrink"}
-    relative = bool(drop(terms, "unit:%", "ask:share"))
-    if relative and part:
-        raise Unclear("I can give the net change in per cent, and new or receded ground only as an amount.")
+    asked = _read_asked(terms)
+    part, ways, relative = asked.part, asked.ways, asked.relative
     if not terms.first("state", "hazard"):
         terms.append(Term("state", "affected", "affected"))
     for term in terms.each("hazard"):
@@ -58,6 +55,7 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
             f"at_{name}", "overlay", first=grounds["persistent"], second=grounds[other], how="union"
         )
     fields = {name: draft.on_ground(figure, ground, f"_{name}") for name, ground in grounds.items()}
+    seen_first = fields["first"]
     ground, common = "observed", "$change.observed_km2"
     if query.subject == "area" and len(query.filters) == 1:
         # Each map as it was published, on the ground that all cover. What only one saw is given beside it.
@@ -67,21 +65,35 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
     ends = {name: fields[name] for name in ("first", "last")}
     fields["change"] = draft.add("net", "calculate", expression="last - first", values=ends)
     sign = "first - last" if "shrink" in ways else "last - first"
-    asked = "the fall (earlier minus later)" if "shrink" in ways else "the change (later minus earlier)"
-    reading = f"{asked} from {dates[0]} to {dates[-1]} in the {figure_of(query)}"
-    if terms.yes_no:
-        if part or not ways & {"grow", "shrink"}:
-            raise Unclear("Ask whether it grew or shrank, or how much it changed.")
-        test = "first > last" if "shrink" in ways else "last > first"
-        value = draft.add("verdict", "calculate", expression=test, values=ends)
-        reading = (
-            f"whether the {figure_of(query)} {'fell' if 'shrink' in ways else 'rose'} from {dates[0]} to {dates[-1]}"
-        )
-    elif part:
-        value, reading = fields[part], f"the {figure_of(query)} {_PARTS[part].format(dates[0], dates[-1])}"
+    net = "the fall (earlier minus later)" if "shrink" in ways else "the change (later minus earlier)"
+    reading = f"{net} from {dates[0]} to {dates[-1]} in the {figure_of(query)}"
+    if part:
+        value, reading = fields[part], f"the {figure_of(query)} {(_PARTS | _ENDS)[part].format(dates[0], dates[-1])}"
+        if relative:
+            values = {"part": value, "whole": seen_first}
+            value = draft.add("share", "calculate", expression="part / whole", values=values, unit="%")
+            reading = f"{reading}, as a share of that on {dates[0]}"
     else:
         expression, unit = (f"({sign}) / first", "%") if relative else (sign, None)
         value = draft.add("difference", "calculate", expression=expression, values=ends, unit=unit)
+    if asked.against:
+        values = {"one": value, "other": fields[asked.against]}
+        value = draft.add("verdict", "calculate", expression="one > other", values=values)
+        reading = f"whether {reading} is more than that {_PARTS[asked.against].format(dates[0], dates[-1])}"
+    elif limit := asked.limit:
+        if not relative and dimension(limit.unit) != SUBJECTS[query.subject].dimension:
+            raise Unclear(f"Give the limit in a unit that fits {SUBJECTS[query.subject].noun}.")
+        unit = limit.unit or SUBJECTS[query.subject].noun
+        test = " and ".join(f"amount {op} '{end!r} {unit}'" for op, end in limit.tests())
+        # What shrank did not grow by less than the limit.
+        test += "" if part else " and amount > amount * 0"
+        fields["amount"] = value
+        value = draft.add("verdict", "calculate", expression=test, values={"amount": value})
+        reading = f"whether {reading} is {' and '.join(f'{op} {end:g} {unit}' for op, end in limit.tests())}"
+    elif terms.yes_no:
+        value = draft.add("verdict", "calculate", expression="amount > amount * 0", values={"amount": value})
+        moved = f"the {figure_of(query)} {'fell' if 'shrink' in ways else 'rose'} from {dates[0]} to {dates[-1]}"
+        reading = f"whether {reading} is more than none" if part else f"whether {moved}"
     lead_with(draft, value, **fields, common_km2=common)
     sentences = (
         "{value}.",
@@ -90,7 +102,62 @@ def read_change(terms: Terms, draft: Draft) -> Task | None:
         "Of the later figure, {last_unverified!s} lies where an earlier map saw nothing, so it may not be new.",
         "Of the earlier figure, {first_unverified!s} lies where a later map saw nothing.",
     )
-    return Task(f"{reading}, on ground {'observed' if part else ground} at every date", sentences, yes_no=True)
+    return Task(
+        f"{reading}, on ground {'observed' if part in _PARTS else ground} at every date", sentences, yes_no=True
+    )
+
+
+@dataclass(frozen=True)
+class _Asked:
+    ways: frozenset[str]
+    # A key of _PARTS or _ENDS; none for the net change.
+    part: str | None
+    relative: bool
+    # What a yes or no holds the figure against: an amount, or another part.
+    limit: Span | None = None
+    against: str | None = None
+
+
+def _read_asked(terms: Terms) -> _Asked:
+    cue = terms.first("ask:share", "unit:%", "span")
+    # The only whole that is known here is what was affected at first.
+    of_affected = bool(cue) and terms.after(cue or EDGE, "link:of", "series", "quantifier").is_("hazard", "state")
+    of_affected |= bool(terms.first("ask:amount")) and terms.after(terms[0], "link:of").is_("hazard")
+    spoken = [term.value for term in drop(terms, "change")]
+    series = [term.text.lower() for term in drop(terms, "series", "calendar:date")]
+    drop(terms, "common", *([] if _PARTS.keys() & set(spoken) else ["net"]))
+    if not spoken and ("still" in terms.dropped or any(t.text.lower().startswith(("stay", "remain")) for t in terms)):
+        spoken = ["persistent"]
+    if not spoken and not terms.first("ask:difference") and any(" and " in x and "between" not in x for x in series):
+        raise Unclear("Ask about one map, about what is on both, or about the change between them.")
+    if terms.yes_no and terms.first("quantifier:all", "quantifier:fully"):
+        raise Unclear("Ask how much has changed, or whether any has.")
+    ways = frozenset(spoken) - {"change"}
+    if terms.yes_no and ways == {"new", "receded"} and len(spoken) == 2 and terms.first("link:than") and not cue:
+        more = drop(terms, "more:more", "more:less")
+        if len(more) == 1:
+            one, other = spoken if more[0].value == "more" else reversed(spoken)
+            drop(terms, "ask:where")
+            return _Asked(ways, one, False, against=other)
+    if len(ways) > 1:
+        raise Unclear("Ask about one kind of change at a time.")
+    part = next((way for way in _PARTS | _ENDS if way in ways), None)
+    spans = drop(terms, "span") if terms.yes_no else []
+    if len(spans) > 1:
+        raise misplaced(spans[1])
+    limit = spans[0].span if spans else None
+    relative = bool(drop(terms, "unit:%", "ask:share")) or bool(limit and limit.unit == "%")
+    if relative and part and not (part in ("receded", "persistent") and of_affected):
+        raise Unclear("In per cent, I can give the net change, or how much of the earlier extent stayed or receded.")
+    if terms.yes_no and not limit:
+        somewhere = terms.dropped & {"anywhere", "somewhere"}
+        if part == "receded" and not somewhere and not terms.first("subject", "kind", "quantifier:any"):
+            part, ways = None, frozenset({"shrink"})
+        elif somewhere and not part and ways:
+            part = "new" if "grow" in ways else "receded"
+    if terms.yes_no and (not ways or (relative and not limit)):
+        raise Unclear("Ask whether it grew or shrank, or how much it changed.")
+    return _Asked(ways, part, relative, limit)
 
 
 def _of_years(terms: Terms, draft: Draft) -> None:

@@ -6,7 +6,7 @@ from aftermap.agents.builtin.hazards import HAZARDS
 from aftermap.agents.builtin.query import Filter, Refusal, Task, Unclear
 from aftermap.agents.builtin.reading import things_of
 from aftermap.agents.builtin.severity import meaning_of_affected
-from aftermap.agents.builtin.terms import Term, Terms
+from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.agents.builtin.topics.common import drop, inner_query, lead_with
 
 # Hansen's canopy layer is of this year, and its losses begin in the next.
@@ -56,6 +56,8 @@ def _standing(terms: Terms, draft: Draft, forest: str, canopy: str) -> Task:
     year = period.last if period else None
     if period and (not year or len(year) != 4 or year < baseline[:4] or period.first not in (year, None)):
         raise Unclear(f"I can tell how much forest stood in one year from {baseline[:4]} on, or how much was lost.")
+    if verb := terms.first("verb:undergo"):
+        raise misplaced(verb)
     drop(terms, "haul", "verb:stand")
     original = bool(drop(terms, "when")) or year == baseline[:4] or (not year and not draft.event.has("forest_loss"))
     when = f"in the tree cover layer, taken to be of {baseline}"

@@ -77,6 +77,8 @@ def _stretch(terms: Terms, variable: Term) -> tuple[Term, Term, str, Term] | Non
     number = terms.before(variable, "unit", "link:of", "link:in")
     if number.is_("number") and (op := terms.before(number)).is_("op"):
         return op, variable, op.value.split()[0], number
+    if number.is_("number") and (tail := terms.after(variable)).is_("tail"):
+        return number, tail, tail.value.split()[0], number
     if (tail := terms.before(variable)).is_("tail") and (number := terms.before(tail, "unit")).is_("number"):
         return number, variable, tail.value.split()[0], number
     return None

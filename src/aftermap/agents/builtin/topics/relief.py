@@ -1,5 +1,7 @@
 """What people need, and how much debris there is."""
 
+from typing import Any
+
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.query import IMPACT_FACETS, Query, Refusal, Task, Unclear
 from aftermap.agents.builtin.reading import things_of
@@ -16,6 +18,7 @@ _SUPPLIES = {
     "space": ("covered_space", "covered_space_m2", "covered living space", False),
     "camp": ("camp_area", "camp_area_m2", "camp area", False),
 }
+_SHARED = {"toilets": "toilet", "taps": "tap"}
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _ASKING = ("ask:amount", "ask:count", "ask:what", "ask:size", "need", "advice", "traveller", "volume")
 
@@ -31,6 +34,7 @@ def read_needs(terms: Terms, draft: Draft) -> Task | None:
     if (count := terms.first("ask:count")) and terms.after(count, "state", "access").is_("subject"):
         raise Refusal("Maps do not show who is in need. Ask how much the affected people need.")
     field, column, name, used_up = _SUPPLIES[supply]
+    rate, basis = _stated_rate(terms, supply)
     days, unit = _days(terms, draft), terms.one("unit")
     drop(terms, *_ASKING)
     query: Query | None = None
@@ -46,16 +50,38 @@ def read_needs(terms: Terms, draft: Draft) -> Task | None:
         people, whom = draft.answer["value"], f"the {things_of(query)}"
         if not query.find(*IMPACT_FACETS):
             draft.notes.append("everyone there is counted, affected or not")
-    draft.add("needs", "needs", people=people, days=days or 1)
+    draft.add("needs", "needs", people=people, days=days or 1, **rate)
     if query and query.group:
-        rows = draft.add("each", "needs", people=draft.answer[f"by_{query.group}"], days=days or 1) + ".rows"
+        rows = draft.add("each", "needs", people=draft.answer[f"by_{query.group}"], days=days or 1, **rate) + ".rows"
         by = "zone" if query.group in ("zone", "quadrant") else "band"
         draft.answer[f"by_{query.group}"] = draft.add("needs_by", "group", table=rows, by=by, column=column, unit=unit)
     lead_with(draft, converted(f"$needs.{field}", unit, draft), people="$needs.people")
     lasting = f" for {days or 1:g} {'day' if (days or 1) == 1 else 'days'}" * used_up
     by_group = (f"By {query.group}: {{by_{query.group}}}.",) if query and query.group else ()
     sentences = (f"{{value}}, for {{people}}{lasting}.", *by_group)
-    return Task(f"the {name} that {whom} need{lasting}, by the Sphere minimum standards", sentences, query)
+    return Task(f"the {name} that {whom} need{lasting}, {basis}", sentences, query)
+
+
+def _stated_rate(terms: Terms, supply: str) -> tuple[dict[str, Any], str]:
+    """'At 20 litres per person per day' or 'one toilet per 50 people', as arguments of `needs` and in words."""
+    for number in terms.each("number"):
+        following = terms.after(number)
+        last = terms.after(following)
+        if supply == "water" and following.is_("unit:L") and last.is_("rate") and number.number > 0:
+            rate, words = {"sphere_water_l": number.number}, f"at {number.number:g} litres a person a day"
+        elif supply in _SHARED and number.number == 1 and following.text.lower() in ("per", "for"):
+            users = terms.after(following, "quantifier:all", "by")
+            last = terms.after(users)
+            if not (users.is_("number") and users.number > 0 and last.is_("subject:people")):
+                continue
+            rate = {f"sphere_people_per_{_SHARED[supply]}": users.number}
+            words = f"at one {_SHARED[supply]} for {users.number:g} people"
+        else:
+            continue
+        del terms[terms.index(number) : terms.index(last) + 1]
+        drop(terms, "assuming")
+        return rate, words
+    return {}, "by the Sphere minimum standards"
 
 
 def _supply(terms: Terms) -> str | None:
