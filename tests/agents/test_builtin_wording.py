@@ -142,6 +142,12 @@ ANSWERS = [
     ("floods", "How many hectares of the first flood are still under water?", 1),
     ("floods", "Did the flood extent go down?", False),
     ("forest", "How many hectares were lost from 2001 up to 2010?", 3),
+    ("flood", "The people affected in Cedar are what share of all people affected?", 50),
+    ("flood", "Are more people flooded in Alder than live in Damson?", None),
+    ("flood", "Is the population of Damson greater than the flooded population of Alder?", None),
+    ("flood", "Which is the third district?", None),
+    ("flood", "How many people turned out?", None),
+    ("floods", "How many hectares were flooded in the first map but not in the second?", 1),
 ]
 
 

@@ -32,6 +32,8 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
     )
     zones = _compared(terms)
     comparing = bool(zones)
+    if comparing:
+        _require_like_with_like(terms, zones[-1])
     if share and not share_of_groups:
         filters, part = split_share(terms, grouped=comparing or query.group is not None)
     else:
@@ -91,6 +93,20 @@ def _compared(terms: Terms) -> list[Term]:
                 raise Unclear(f"'{sides[0].text}' and '{sides[1].text}' cannot be compared as two single classes.")
             return sides
     return []
+
+
+def _require_like_with_like(terms: Terms, second: Term) -> None:
+    """'More flooded in A than live in B' holds two different figures against each other."""
+    than = terms.first("link:than")
+    if not than or not second.filter or second.filter.facet != "zone":
+        return
+    left, right = terms[: terms.index(than)], terms[terms.index(than) : terms.index(second)]
+    impacts = with_facet(terms, *IMPACT_FACETS)
+    first_has, second_has = ({term.filter for term in side if term in impacts} for side in (left, right))
+    restated = any(term.is_("subject") or term.text.lower().startswith(("live", "reside")) for term in right)
+    later = any(term not in left for term in impacts)
+    if first_has != second_has and (second_has or (restated and not later)):
+        raise Unclear(f"Ask for the same figure on both sides of '{than.text}'.")
 
 
 def _read_column(terms: Terms, query: Query) -> Query:

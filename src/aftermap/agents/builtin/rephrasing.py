@@ -193,7 +193,16 @@ def _read_ordinals(terms: Terms) -> None:
             continue
         if (lead := terms.before(term, "link:in")).is_("rank:order"):
             terms.remove(lead)
-        if terms.first("rank") or not terms.first("ask:which", "ask:what"):
+        lone = term.value == "2" and terms.before(term).is_("link:in") and terms.after(term, "link:stop").is_("edge")
+        if lone and terms.first("edition:first"):
+            # 'In the first map but not in the second'.
+            term.kind, term.value = "edition", "second"
+            continue
+        if (
+            terms.after(term).is_("subject", "calendar")
+            or terms.first("rank")
+            or not terms.first("ask:which", "ask:what")
+        ):
             continue
         terms.insert(terms.index(term) + 1, Term("rank", "most", "most"))
         if term.value == "1":

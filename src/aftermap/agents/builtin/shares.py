@@ -20,6 +20,8 @@ def split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tup
     )
     if any(_exclude(one, other) or _exclude(other, one) for one in whole for other in part):
         raise Unclear("As I read it, the whole and the part of that share exclude each other. Ask it another way.")
+    if set(part) <= set(whole):
+        raise Unclear("As I read it, the whole and the part of that share are the same. Ask it another way.")
     return whole, part
 
 
@@ -45,6 +47,10 @@ def _part_named_first(terms: Terms, cue: Term, grouped: bool) -> list[Term]:
     earlier = [term for term in terms.each("filter") if terms.index(term) < terms.index(verb)]
     later = [term for term in terms.each("filter") if terms.index(term) > terms.index(cue)]
     impacts = with_facet(terms, *IMPACT_FACETS)
+    equated = verb.text.lower() in ("is", "are", "was", "were") and terms.before(cue).is_("ask:what")
+    if equated and not grouped and earlier and later:
+        # 'The flooded people in Y are what share of all flooded people?'
+        return [term for term in earlier if term.filter not in [other.filter for other in later]]
     if not verb.text.lower().startswith(_MAKING_UP):
         # 'Y has half of its people flooded' is a share of Y, and 'Y has half of the flooded people' is not.
         describing = [term for term in later if term in impacts]
