@@ -4,8 +4,10 @@ import pytest
 import shapely
 
 import aftermap
+from aftermap.agents.answer_schema import schema_problems, shaped
 from aftermap.agents.episode import Episode, Stop
 from aftermap.agents.grounding import numbers_in, unsupported, unused_conditions
+from aftermap.plans.evidence import Figure
 from aftermap.plans.plan import Step
 from tests.builders import write_features, write_raster
 from tests.scripted import Scripted, call, gateway_for
@@ -78,6 +80,14 @@ def test_numbers_are_found_in_prose(text, values):
         ("5,556 people, and 12 died", False),
         ("thousands are dead", False),
         ("forty villages", False),
+        ("500 people live there", False),
+        ("500 km of road", False),
+        ("5,556 people within 0.5 km", True),
+        ("a third of the town", False),
+        ("twice as many", False),
+        ("only one school is flooded", False),
+        ("no one is flooded", False),
+        ("one of the worst floods, and the one asked about", True),
     ],
 )
 def test_prose_may_only_round_the_evidence(prose, sound):
@@ -114,6 +124,26 @@ def test_a_recorded_run_replays_and_verifies_without_the_model(village, tmp_path
     assert aftermap.ask(QUESTION, village, model=f"replay:{tmp_path}").value == first.value
     with pytest.raises(aftermap.InputError, match="is a recording"):
         aftermap.ask("How many roads?", village, model=f"replay:{tmp_path}")
+
+
+def test_a_replay_keeps_the_recorded_settings_and_tells_of_a_difference(village, tmp_path, monkeypatch):
+    settings = {"min_depth_m": 1, "max_errors": 9}
+    with monkeypatch.context() as patch:
+        patch.setattr("aftermap.api.agents._open", lambda *_: Scripted(*["Hm."] * 7, *SOLUTION))
+        aftermap.ask(QUESTION, village, agent="react", model="openai:any", out=tmp_path, settings=settings)
+    same = aftermap.ask(QUESTION, village, model=f"replay:{tmp_path}").to_dict()
+    other = aftermap.ask(QUESTION, village, model=f"replay:{tmp_path}", settings={"min_depth_m": 0.1}).to_dict()
+    assert (same["value"], other["value"]) == (about(10), about(30))
+    assert ["differs from the recorded" in str(each["warnings"]) for each in (same, other)] == [False, True]
+
+
+@pytest.mark.parametrize("whole", [{"type": "integer"}, {"anyOf": [{"type": "integer"}, {"type": "null"}]}])
+def test_only_people_are_rounded_for_a_schema(whole):
+    schema = {"properties": {"n": whole}}
+    people, area = ({"n": Figure(value=5555.9, unit=unit, evidence="a")} for unit in ("people", "km2"))
+    assert (shaped(people, schema), schema_problems(people, schema)) == ({"n": 5556}, [])
+    assert shaped(people, {"properties": {"n": {"type": "number"}}}) == {"n": 5555.9}
+    assert len(schema_problems(area, schema)) == 1
 
 
 def test_the_built_in_planner_is_held_to_a_schema(village, tmp_path):

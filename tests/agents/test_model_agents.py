@@ -197,6 +197,13 @@ def test_the_answer_schema_is_shown_and_held_to(agent, village):
 
 
 @both
+def test_an_answer_may_be_nested_as_its_schema_is(agent, village):
+    schema = {"properties": {"flood": {"properties": {"people": {"type": "integer"}}}}, "required": ["flood"]}
+    reply, _ = ask(agent, village, attempt(agent, [FLOOD, PEOPLE], {"flood": EXPOSED}), schema=schema)
+    assert reply.as_json()["answer"] == {"flood": {"people": 30}}
+
+
+@both
 def test_a_provider_failure_is_counted_apart(agent, village):
     reply, _ = ask(agent, village, attempt(agent, [FLOOD]), ProviderError("The server answered 503."))
     assert (reply.status, reply.failure) == ("failed", "provider")

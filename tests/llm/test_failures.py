@@ -19,6 +19,12 @@ def test_passing_faults_are_retried_and_counted(server, name):
     assert len(server.requests) == 5
 
 
+def test_each_wait_is_told(server, name):
+    server.script, told = [Raw(429), Say("Back.")], []
+    open_model(name, on_wait=told.append).complete(QUESTION)
+    assert [line.partition(" in ")[0] for line in told] == [f"{name}: HTTP 429; retry 1 of 5"]
+
+
 def test_malformed_bodies_are_retried(server, name):
     page = Raw(200, b"<html>", {"Content-Type": "text/html"})
     server.script = [Raw(200, b"\xff{"), page, Raw(200, {}), Raw(200, [1]), Raw(200, b""), Say("Back.")]

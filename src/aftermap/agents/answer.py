@@ -1,9 +1,10 @@
 """What any agent gives back for a question."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from aftermap.agents.answer_schema import nested
+from aftermap.agents.answer_schema import shaped
 from aftermap.plans.executor import Run
 
 
@@ -21,6 +22,8 @@ class Reply:
     failure: str | None = None
     # Besides those of the run.
     warnings: tuple[str, ...] = ()
+    # The JSON Schema that the answer met.
+    schema: Mapping[str, Any] | None = None
 
     def as_json(self) -> dict[str, Any]:
         figures = self.run.evidence.answer if self.run and self.status == "answered" else {}
@@ -32,7 +35,7 @@ class Reply:
             "reading": self.reading,
             "value": headline.value if headline else None,
             "unit": headline.unit if headline else None,
-            "answer": nested({name: figure.value for name, figure in figures.items()}),
+            "answer": shaped(figures, self.schema),
             "figures": {name: figure.model_dump() for name, figure in figures.items()},
             "text": self.text,
             "evidence": [step.model_dump(include=_STEP_FIELDS) for step in self.run.evidence.steps] if self.run else [],

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aftermap.core.errors import InputError
+from aftermap.plans.evidence import Figure
 
 
 def check_schema(schema: Mapping[str, Any], title: str) -> None:
@@ -17,7 +18,25 @@ def check_schema(schema: Mapping[str, Any], title: str) -> None:
         raise InputError(f'{title}: an answer is an object of named fields, so the schema\'s type must be "object".')
 
 
-def schema_problems(answer: Mapping[str, Any], schema: Mapping[str, Any]) -> list[str]:
+def schema_problems(figures: Mapping[str, Figure], schema: Mapping[str, Any]) -> list[str]:
+    errors = _errors(shaped(figures, schema), schema)[:5]
+    return [f"{'.'.join(map(str, error.path)) or 'answer'}: {error.message[:200]}" for error in errors]
+
+
+def shaped(figures: Mapping[str, Figure], schema: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The answer as the user gets it. People are counted in parts of cells, so they are rounded where the schema wants
+    a whole number. Nothing else is: 0.4 km2 must not become 0."""
+    values = {name: figure.value for name, figure in figures.items()}
+    for error in _errors(nested(values), schema) if schema else ():
+        name = ".".join(map(str, error.path))
+        if name in figures and figures[name].unit == "people" and isinstance(error.instance, float):
+            kinds = [each.validator_value for each in (error, *error.context) if each.validator == "type"]
+            if any("integer" in kind for kind in kinds):
+                values[name] = round(error.instance)
+    return nested(values)
+
+
+def _errors(document: Mapping[str, Any], schema: Mapping[str, Any]) -> list[Any]:
     import jsonschema
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -25,10 +44,18 @@ def schema_problems(answer: Mapping[str, Any], schema: Mapping[str, Any]) -> lis
     # An empty registry, so that a `$ref` never reaches the network.
     validator = jsonschema.validators.validator_for(schema)(schema, registry=Registry())
     try:
-        errors = list(validator.iter_errors(nested(answer)))[:5]
+        return list(validator.iter_errors(document))
     except Unresolvable as error:
         raise InputError(f"The answer's schema refers to {error.ref}, which is not in it.") from error
-    return [f"{'.'.join(map(str, error.path)) or 'answer'}: {error.message[:200]}" for error in errors]
+
+
+def dotted(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse of `nested`: a model shown a nested schema often answers in its shape."""
+    flat: dict[str, Any] = {}
+    for name, value in fields.items():
+        is_group = isinstance(value, dict) and value
+        flat |= {f"{name}.{key}": each for key, each in dotted(value).items()} if is_group else {name: value}
+    return flat
 
 
 def nested(answer: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from aftermap.agents.answer import Reply
-from aftermap.agents.answer_schema import schema_problems
+from aftermap.agents.answer_schema import dotted, schema_problems
 from aftermap.agents.fit import misfits
 from aftermap.agents.gateway import Gateway
 from aftermap.agents.grounding import invented_inputs, unsupported, unused_conditions
@@ -49,7 +49,7 @@ def answer_from(
         )
     for category, advice in misfits(question, run, gateway.executor.event):
         object_to(category, advice)
-    if schema and (problems := schema_problems({name: f.value for name, f in run.evidence.answer.items()}, schema)):
+    if schema and (problems := schema_problems(run.evidence.answer, schema)):
         object_to("answer_schema", f"The answer does not meet its schema: {'; '.join(problems)}")
     prose, warnings = _checked(gateway, prose, _figures(run), question, role)
     gateway.note(role, "answer", arguments=references)
@@ -63,6 +63,7 @@ def answer_from(
         text=f"{prose} ({stated})" if prose else f"{stated[:1].upper()}{stated[1:]}.",
         headline=headline,
         run=run,
+        schema=schema,
         warnings=(*warnings, *_unobserved(run, references[headline])),
     )
 
@@ -78,7 +79,7 @@ def _references(gateway: Gateway, fields: Any) -> dict[str, str]:
     if not isinstance(fields, dict) or not fields:
         raise Mistake('The answer is an object of names and handles, such as {"people": "$exposure_1.exposed"}.')
     references = {}
-    for name, given in fields.items():
+    for name, given in dotted(fields).items():
         handle = gateway.follow(given) if isinstance(given, str) and not given[:1].isdigit() else None
         if handle is None or not handle.reference.startswith("$"):
             raise Mistake(f"'{name}' must be the handle of a result, such as $step.field. Only steps make figures.")

@@ -35,6 +35,15 @@ _COMPARED = re.compile(
     r"\b(than|above|below|over|under|least|most|within|exceed\w*|between|beyond|intensity|mmi)\s*(of\s*)?$|[<>≤≥]=?\s*$",
     re.IGNORECASE,
 )
+_PRONOUN = re.compile(
+    r"\b(?:the|this|that|which|each|any|every) one\b|(?<![\w-])one(?= of\b| another\b|-way)", re.IGNORECASE
+)
+# Amounts without a numeral. A step gives a share or a ratio as a figure.
+_RATIO = re.compile(
+    r"\b(?:(?:an?|one|two|three|four|nine)[ -](?:third|quarter|fifth|sixth|eighth|tenth)s?"
+    r"|twice|(?:doubl|tripl|quadrupl|halv)ed?|\w{3,}fold)\b",
+    re.IGNORECASE,
+)
 # Counting, halving and per cent need no source.
 _ARITHMETIC = (0, 1, 2, 100)
 
@@ -70,14 +79,21 @@ def numbers_in(text: str) -> Iterator[Number]:
 
 def unsupported(prose: str, figures: Iterable[Any], question: str) -> list[str]:
     """The numbers in `prose` that are in neither the question nor `figures`, at the precision they are written to."""
-    known = [*(number.value for number in numbers_in(question)), *_values(list(figures))]
-    return [
+    known, asked = [value for figure in figures for value in _values(figure)], _asked(question)
+    ratios = [found[0] for found in _RATIO.finditer(prose) if found[0].lower() not in question.lower()]
+    return ratios + [
         number.text
-        for number in numbers_in(prose)
-        # "One" is as often a pronoun.
-        if number.text.lower() != "one"
-        and not any(abs(abs(x) - number.value) <= number.slack * (1 + 1e-9) for x in known)
+        for number in numbers_in(_PRONOUN.sub(" ", prose))
+        if not any(abs(abs(x) - number.value) <= number.slack * (1 + 1e-9) for x in known)
+        and not any(_repeats(number, each) for each in asked)
     ]
+
+
+def _repeats(number: Number, asked: Number) -> bool:
+    """With its unit: the 300 of "within 300 m" is no source for "300 people"."""
+    if asked.unit and number.unit:
+        return _same(number, asked.value, asked.unit)
+    return asked.unit == number.unit and math.isclose(number.value, asked.value)
 
 
 def unused_conditions(question: str, steps: Iterable[Step], settings: Mapping[str, Any]) -> list[str]:

@@ -16,7 +16,7 @@ from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
 from aftermap.llm.model import Model
 from aftermap.llm.replay import Replay, open_replay
-from aftermap.plans.evidence import StepRecord, TraceEntry
+from aftermap.plans.evidence import Evidence, StepRecord, TraceEntry
 from aftermap.plans.executor import Executor
 from aftermap.plans.settings import parse_settings
 from aftermap.plans.stored import read_document
@@ -59,11 +59,28 @@ def reply_to(
     limits = Limits(**{name: _positive(name, own[name]) for name in _LIMITS if name in own})
     speaker = _open(model, own)
     if isinstance(speaker, Replay):
-        if question != speaker.question or agent not in (None, speaker.recorded.name):
-            raise InputError(f"{model}: is a recording of the {speaker.recorded.name} agent on: {speaker.question}")
-        agent, schema = speaker.recorded.name, schema or speaker.recorded.schema_
+        name, recording = speaker.recorded.name, speaker.evidence
+        if question != recording.question or agent not in (None, name):
+            raise InputError(f"{model}: is a recording of the {name} agent on: {recording.question}")
+        agent, schema = name, schema or speaker.recorded.schema_
+        executor = replace(executor, settings=parse_settings(recording.settings | others, executor.toolset, {}))
+        if not speaker.recorded.failure:
+            # Its limits may have been raised, and are not recorded.
+            replies = len(speaker.replies) + 1
+            roomy = {"max_steps": replies, "max_errors": len(recording.trace) + 1}
+            limits = replace(limits, **{key: value for key, value in roomy.items() if key not in own})
     episode = Episode(question, Gateway(executor, watch=_tell_entry), speaker, limits, schema)
-    return episode.play(agent or "plan", agent_named(agent or "plan"))
+    reply = episode.play(agent or "plan", agent_named(agent or "plan"))
+    return _compared(reply, speaker.evidence) if isinstance(speaker, Replay) else reply
+
+
+def _compared(reply: Reply, recording: Evidence) -> Reply:
+    now, then = (
+        {name: figure.value for name, figure in evidence.answer.items()}
+        for evidence in (reply.run.evidence if reply.run else recording, recording)
+    )
+    warning = "This answer differs from the recorded one: the layers, the settings or Aftermap have changed since."
+    return reply if now == then else replace(reply, warnings=(warning, *reply.warnings))
 
 
 def _open(model: str, own: Mapping[str, Any]) -> Model:
@@ -76,7 +93,7 @@ def _open(model: str, own: Mapping[str, Any]) -> Model:
         raise InputError(f"--set vision={own['vision']}: must be true or false.")
     announce(f"Opening {model}")
     context = _positive("context_tokens", own["context_tokens"]) if "context_tokens" in own else None
-    return open_model(model, context_tokens=context, vision=vision)
+    return open_model(model, context_tokens=context, vision=vision, on_wait=narrate)
 
 
 def _positive(name: str, value: Any) -> int:
@@ -97,12 +114,12 @@ def _held_to(schema: dict[str, Any] | None, reply: Reply) -> Reply:
         figures = {wanted[0]: figures[reply.headline]}
         evidence = reply.run.evidence.model_copy(update={"plan": renamed, "answer": figures})
         reply = replace(reply, headline=wanted[0], run=replace(reply.run, evidence=evidence))
-    if problems := schema_problems({name: figure.value for name, figure in figures.items()}, schema):
+    if problems := schema_problems(figures, schema):
         text = (
             f"The answer does not meet the schema ({'; '.join(problems)}). An agent with --model can name its fields."
         )
         return replace(reply, status="failed", failure="agent", text=text)
-    return reply
+    return replace(reply, schema=schema)
 
 
 def _tell_step(record: StepRecord) -> None:

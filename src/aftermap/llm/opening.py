@@ -1,5 +1,6 @@
 """From a name such as `openai:gpt-4.1` to a model."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from aftermap.core.errors import InputError
@@ -7,7 +8,13 @@ from aftermap.llm.endpoints import PROVIDERS, endpoint_of
 from aftermap.llm.model import Model
 
 
-def open_model(name: str, *, context_tokens: int | None = None, vision: bool | None = None) -> Model:
+def open_model(
+    name: str,
+    *,
+    context_tokens: int | None = None,
+    vision: bool | None = None,
+    on_wait: Callable[[str], None] | None = None,
+) -> Model:
     """`context_tokens` and `vision` override what is known of the model. A replay keeps those of its recording."""
     provider, _, model = (part.strip() for part in name.partition(":"))
     provider = provider.lower()
@@ -31,4 +38,6 @@ def open_model(name: str, *, context_tokens: int | None = None, vision: bool | N
     endpoint = endpoint_of(provider, model)
     from aftermap.llm.remote import RemoteModel
 
-    return RemoteModel(endpoint, context_tokens=context_tokens, vision=vision)
+    remote = RemoteModel(endpoint, context_tokens=context_tokens, vision=vision)
+    remote.on_wait = on_wait or remote.on_wait
+    return remote

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
@@ -40,6 +40,8 @@ _OPTIONAL = {
 class RemoteModel:
     def __init__(self, endpoint: Endpoint, *, context_tokens: int | None = None, vision: bool | None = None) -> None:
         self.name = f"{endpoint.provider}:{endpoint.model}"
+        # Told of each wait before a retry.
+        self.on_wait: Callable[[str], None] = lambda _: None
         self._endpoint = endpoint
         self._known: dict[str, Any] = dict(connect(endpoint, http_client(endpoint), {}).profile)
         self._uses_responses = needs_responses(endpoint, self._known)
@@ -85,6 +87,8 @@ class RemoteModel:
             wait_s = reply.wait_s(retries)
             if not reply.passing or retries == MAX_RETRIES or time.monotonic() + wait_s >= deadline:
                 raise self._error(reply, retries)
+            cause = f"HTTP {reply.status}" if reply.status else "no usable reply"
+            self.on_wait(f"{self.name}: {cause}; retry {retries + 1} of {MAX_RETRIES} in {wait_s:.1f} s")
             time.sleep(wait_s)
             retries += 1
         read = reply.usage.input_tokens

@@ -18,7 +18,7 @@ class Replay:
     vision: bool
     context_tokens: int
     recorded: AgentRecord
-    question: str | None
+    evidence: Evidence
     replies: list[Completion]
 
     def complete(
@@ -43,4 +43,4 @@ def open_replay(folder: str | Path) -> Replay:
         replies = [Completion.model_validate(each) for each in agent.completions]
     except ValidationError as error:
         raise InputError(f"{path}: a recorded reply cannot be read: {explain(error)}") from error
-    return Replay(f"replay:{folder}", agent.vision, agent.context_tokens, agent, evidence.question, replies)
+    return Replay(f"replay:{folder}", agent.vision, agent.context_tokens, agent, evidence, replies)
