@@ -32,6 +32,21 @@ def test_ahr(data, asker):
         assert value(question) is None
 
 
+def test_a_partly_assessed_zone_and_questions_that_are_no_trips(data, asker):
+    ask = asker(data / "ahr-flood-2021")
+    # 0.580 km2 are flooded, of Dernau's 5.68 km2, of which 4.17 km2 were assessed.
+    assert ask("What per cent of Dernau's land area was flooded?")["value"] == pytest.approx(10.2, rel=5e-3)
+    text = ask("What share of Dernau is flooded?")["text"]
+    assert "whole zone: 10.2 %" in text and "assessed part: 13.9 %" in text
+    for question in (
+        "How much time did people have in Dernau?",
+        "How long does the water take to get from Schuld to Insul?",
+        "How long have people been cut off from a doctor?",
+        "How long are the roads closed?",
+    ):
+        assert ask(question)["value"] is None, question
+
+
 def test_quelimane(data, asker):
     value, reference = _figures(data / "quelimane-flood", asker)
     half, one = reference["depth_gt_0.5"], reference["depth_gt_1"]

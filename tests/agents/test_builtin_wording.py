@@ -148,6 +148,19 @@ ANSWERS = [
     ("flood", "Which is the third district?", None),
     ("flood", "How many people turned out?", None),
     ("floods", "How many hectares were flooded in the first map but not in the second?", 1),
+    ("flood", "How many districts had any flooding mapped?", 3),
+    ("flood", "How many people live where flooding was observed?", 60),
+    ("flood", "What share of the flood was observed?", None),
+    ("flood", "How big is the current in Alder?", None),
+    ("flood", "How much water is in Alder?", None),
+    ("flood", "How much is the damage?", None),
+    ("flood", "How many people got out of the flood?", None),
+    ("flood", "How many homes lost water?", None),
+    ("flood", "How many people live in zones with flooding?", None),
+    ("flood", "I'm the mayor of Birch. How many of our inhabitants are flooded?", 20),
+    ("flood", "I'm the mayor of Birch. How many people are flooded?", None),
+    ("flood", "How many buildings were completely destroyed?", 2),
+    ("flood", "What share of buildings suffered any damage, destroyed ones included?", 80),
 ]
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from aftermap.agents.builtin.drafting import Draft, condition
+from aftermap.agents.builtin.entirety import entire_size, has_entire_size
 from aftermap.agents.builtin.hazards import NO_HAZARD
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Query, Span, Spot, Task, Trip, Unclear
 from aftermap.agents.builtin.regions import assessed_share
@@ -26,8 +27,33 @@ def compile_plan(query: Query | Trip | Task, draft: Draft) -> Plan:
     if isinstance(query, Trip):
         _trip(query, draft)
     elif isinstance(query, Query):
-        compile_query(query, draft)
+        selection = compile_query(query, draft)
+        if has_entire_size(query, draft):
+            _of_entire_zone(query, selection, draft)
+        elif query.part and query.group == "zone" and draft.event.has("area"):
+            draft.notes.append("each share is of the zone's assessed part")
     return draft.plan()
+
+
+def _of_entire_zone(query: Query, selection: Selection, draft: Draft) -> None:
+    """Both figures are given. The wording settles which is the headline."""
+    figure = entire = entire_size(query, draft)
+    if query.part:
+        values = {"part": _total("part", _summed(query), selection, draft), "entire": entire}
+        figure = draft.add("entire_pct", "calculate", expression="part / entire", values=values, unit="%")
+    assessed = _total("of_assessed", query, selection, draft)
+    draft.answer_later |= {"of_assessed": assessed, "of_entire": figure}
+    if not query.entire:
+        return
+    reach = "as far as the population layer covers it" if query.subject == "people" else "assessed or not"
+    draft.notes.append(f"the zone is taken whole, {reach}")
+    if query.measure == "exceeds":
+        draft.amend("value", values={"amount": figure})
+        draft.answer["amount"] = figure
+    else:
+        draft.answer["value"] = figure
+        draft.answer.pop("by_zone", None)
+        draft.answer |= {"whole": entire} if query.part else {}
 
 
 def compile_query(query: Query, draft: Draft) -> Selection:

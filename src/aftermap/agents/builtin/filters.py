@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+from aftermap.agents.builtin.guards import read_sightings
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 from aftermap.core.text import listing
@@ -57,6 +58,7 @@ def read_filters(terms: Terms) -> None:
     for term in terms.each("road_class"):
         if term.text.lower() in _ADJECTIVES and not terms.first("subject:roads", "subject:bridges"):
             raise misplaced(term)
+    read_sightings(terms)
     _read_hazard_nouns(terms)
     for term in terms.each("layer", "direction"):
         if term.is_("direction") and (noun := terms.after(term)).is_("quadrant", "subject:area"):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from aftermap.agents.builtin.filters import combined, with_facet
+from aftermap.agents.builtin.guards import require_travel
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Measure, Query, Span, Unclear
 from aftermap.agents.builtin.shares import split_share
 from aftermap.agents.builtin.spans import dimension
@@ -111,8 +112,9 @@ def _require_like_with_like(terms: Terms, second: Term) -> None:
 
 def _read_column(terms: Terms, query: Query) -> Query:
     column = terms.one("column")
-    timed = terms.first("ask:time") or (terms.first("ask:long") and query.destinations)
+    timed = terms.first("ask:time") or (terms.first("ask:long") if query.destinations else None)
     if timed and not query.find("minutes"):
+        require_travel(terms, query, timed)
         column = "minutes_before" if terms.take("when") else "minutes"
     if timed:
         terms.take("ask:time", "ask:long")
@@ -300,6 +302,9 @@ def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
     if subject.dimension == "length":
         # 'How long have they been closed' asks for a time.
         lasting = "long" in asks and terms.after(asks["long"]).text.lower() not in ("is", "are")
+        # So may 'how long are the roads closed', unlike 'how long are the closed roads'.
+        stated = any(terms.before(t, "verb:lie", "verb:stand").is_("subject") for t in terms if _is_impact(t))
+        lasting = lasting or (stated and not query.unit)
         terms.take("ask:length", *([] if lasting else ["ask:long"]))
     if subject.dimension or query.subject == "people":
         terms.take("ask:size")
@@ -320,6 +325,10 @@ def _figure_or_list(terms: Terms, query: Query, asks: dict[str, Term]) -> Query:
     if query.subject == "roads" and "count" in asks and not query.unit:
         return replace(query, notes=(*query.notes, "roads are measured by length, not counted"))
     return query
+
+
+def _is_impact(term: Term) -> bool:
+    return bool(term.filter and term.filter.facet in ("state", "passage"))
 
 
 def _check_units(query: Query) -> None:

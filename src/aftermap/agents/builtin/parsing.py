@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from aftermap.agents.builtin.asides import without_introduction
 from aftermap.agents.builtin.dates import read_dates
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.editions import read_editions
+from aftermap.agents.builtin.entirety import names_entire_zone
 from aftermap.agents.builtin.filters import absorb_name_nouns
 from aftermap.agents.builtin.focusing import read_hazard
 from aftermap.agents.builtin.intensities import read_bare_intensities, read_intensities
@@ -24,7 +26,7 @@ from aftermap.agents.builtin.trips import is_trip, read_spot_question, read_trip
 def parse(question: str, draft: Draft) -> Query | Trip | Task:
     """Raises Refusal unless every word has found its place."""
     event = draft.event
-    terms, draft.notes = scan(question, names_of(event))
+    terms, draft.notes = scan(without_introduction(question), names_of(event))
     spoken = Terms(terms)
     rephrase(terms, draft.notes)
     yes_no = terms.yes_no = _read_opening(terms)
@@ -42,6 +44,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     read_spans(terms, event)
     read_bare_intensities(terms)
     _read_plain_verbs(terms)
+    entire = names_entire_zone(terms)
     absorb_name_nouns(terms)
     for topic in TOPICS:
         if task := topic(terms, draft):
@@ -56,7 +59,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
         return replace(read_trip(terms, event, yes_no), hazard=draft.hazard)
     if spot := read_spot_question(terms, yes_no):
         return replace(spot, hazard=draft.hazard)
-    return read_query(terms, draft, yes_no=yes_no)
+    return replace(read_query(terms, draft, yes_no=yes_no), entire=entire)
 
 
 def _read_superlatives(terms: Terms) -> None:

@@ -87,6 +87,8 @@ class Query:
     # Kinds of facility to be reached; none for the default.
     destinations: tuple[str, ...] = ()
     before: bool = False
+    # All of a named zone is meant, and not only its assessed part.
+    entire: bool = False
     hazard: Hazard = FLOOD
     # Interpretations that the reading must own up to.
     notes: tuple[str, ...] = ()

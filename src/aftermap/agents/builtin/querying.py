@@ -5,6 +5,7 @@ from dataclasses import replace
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.filters import read_filters, with_facet
 from aftermap.agents.builtin.grades import read_grades, read_intact_as_unexposed, read_losses
+from aftermap.agents.builtin.guards import refuse_bare_amounts
 from aftermap.agents.builtin.intensities import read_severity
 from aftermap.agents.builtin.measures import read_measure
 from aftermap.agents.builtin.names import flood_classes, levels_of
@@ -28,6 +29,7 @@ _IMPLIED = {"kind": "facilities", "road_class": "roads", "road_name": "roads"}
 def read_query(terms: Terms, draft: Draft, *, yes_no: bool = False) -> Query:
     """Of the terms that are not yet taken."""
     event, notes = draft.event, draft.notes
+    refuse_bare_amounts(terms)
     read_time(terms, draft)
     read_uses(terms, draft)
     _read_severity_or_grades(terms, draft)

@@ -1,5 +1,7 @@
 """Everyday constructions, put into the plain ones that the parser reads. The empty words are dropped here."""
 
+from aftermap.agents.builtin.asides import drop_repetitions, read_inside_or_near
+from aftermap.agents.builtin.guards import refuse_currents, refuse_look_alikes
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 
 _ASSESSED = ("mapped", "assessed", "analysed", "analyzed", "surveyed")
@@ -24,10 +26,14 @@ _OUTCOMES = ("state", "grade", "passage", "access:cut_off", "lost", "graded", "c
 
 def rephrase(terms: Terms, notes: list[str]) -> None:
     terms.dropped = frozenset(term.text.lower() for term in terms.each("empty"))
+    refuse_currents(terms)
+    read_inside_or_near(terms)
     _read_it(terms)
     _read_request(terms)
     _read_exclusions(terms)
     terms[:] = [term for term in terms if term.kind != "empty"]
+    refuse_look_alikes(terms)
+    drop_repetitions(terms)
     _read_assessed(terms, notes)
     _read_light_verbs(terms)
     _read_emphasis(terms)

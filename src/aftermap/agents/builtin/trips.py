@@ -1,6 +1,7 @@
 """Questions about one place: routes from it, and whether it is flooded or cut off."""
 
 from aftermap.agents.builtin.filters import combined, read_filters
+from aftermap.agents.builtin.guards import refuse_moving_hazard
 from aftermap.agents.builtin.query import Query, Trip, Unclear, Wanted
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.spots import spot_at, spot_of
@@ -31,6 +32,7 @@ def is_trip(terms: Terms) -> bool:
 
 
 def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
+    refuse_moving_hazard(terms)
     start, end = _ends(terms)
     kinds = tuple(dict.fromkeys(term.value for term in terms.take("kind")))
     if end and kinds:

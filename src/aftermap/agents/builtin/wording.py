@@ -86,6 +86,11 @@ def _asides(query: Query, figures: _Figures) -> list[str]:
         sentences.insert(0, f"Usable capacity: {usable}. In shelters that are {query.hazard.affected}: {exposed}.")
     if "assessed_pct" in figures and figures["assessed_pct"].value < WHOLE_PCT:
         sentences.append(f"Only {_show(figures['assessed_pct'])} of the ground within that distance was assessed.")
+    if "of_entire" in figures and "of_assessed" in figures:
+        entire, assessed = figures["of_entire"], figures["of_assessed"]
+        if entire.value and assessed.value and abs(assessed.value / entire.value - 1) > 1 - WHOLE_PCT / 100:
+            reach = ", as far as the population layer covers it" * (query.subject == "people")
+            sentences.append(f"Of the whole zone{reach}: {_show(entire)}. Of its assessed part: {_show(assessed)}.")
     for row in _zones_observed(figures):
         if row["observed_pct"] < WHOLE_PCT:
             sentences.append(f"Only {show(row['observed_pct'], '%')} of {row['zone']} was assessed and observed.")
