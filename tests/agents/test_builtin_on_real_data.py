@@ -47,6 +47,15 @@ def test_a_partly_assessed_zone_and_questions_that_are_no_trips(data, asker):
         assert ask(question)["value"] is None, question
 
 
+def test_nested_intensities_and_two_dates(data, asker):
+    quake, forest = asker(data / "shakemap-loma-prieta"), asker(data / "neiba-forest")
+    share = quake("Of the area with MMI 6 or more, what percentage reached MMI 7 or more?")["value"]
+    assert share == pytest.approx(22.72, rel=1e-2)
+    assert quake("How big was the earthquake?")["value"] is None
+    assert forest("Did fewer people live in the park in 2016 than in 2015?")["value"] is True
+    assert forest("Did more people live in the park in 2016 than in 2015?")["value"] is False
+
+
 def test_quelimane(data, asker):
     value, reference = _figures(data / "quelimane-flood", asker)
     half, one = reference["depth_gt_0.5"], reference["depth_gt_1"]

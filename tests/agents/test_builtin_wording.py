@@ -154,6 +154,7 @@ ANSWERS = [
     ("flood", "How big is the current in Alder?", None),
     ("flood", "How much water is in Alder?", None),
     ("flood", "How much is the damage?", None),
+    ("forest", "How many trees were lost?", None),
     ("flood", "How many people got out of the flood?", None),
     ("flood", "How many homes lost water?", None),
     ("flood", "How many people live in zones with flooding?", None),

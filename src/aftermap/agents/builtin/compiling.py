@@ -1,5 +1,6 @@
 """A query to a plan. The first field of the plan's answer is the headline; the others give it context."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,8 @@ _CAPACITIES = {"usable_capacity": "unaffected", "exposed_capacity": "affected", 
 def compile_plan(query: Query | Trip | Task, draft: Draft) -> Plan:
     if isinstance(query, Trip):
         _trip(query, draft)
+    elif isinstance(query, Query) and _is_nested(query):
+        _nested_share(query, draft)
     elif isinstance(query, Query):
         selection = compile_query(query, draft)
         if has_entire_size(query, draft):
@@ -33,6 +36,25 @@ def compile_plan(query: Query | Trip | Task, draft: Draft) -> Plan:
         elif query.part and query.group == "zone" and draft.event.has("area"):
             draft.notes.append("each share is of the zone's assessed part")
     return draft.plan()
+
+
+def _is_nested(query: Query) -> bool:
+    """As in 'of the ground at MMI 6 or more, the share at 7 or more'."""
+    spans = [each.span for each in query.conditions if each.facet == "intensity" and each.span]
+    if query.measure != "share" or query.group or len(spans) != 2 or [x.span for x in query.part] != spans[1:]:
+        return False
+    whole, part = spans
+    return whole.unit == part.unit and -math.inf < whole.low < part.low and whole.high == math.inf
+
+
+def _nested_share(query: Query, draft: Draft) -> None:
+    whole = replace(query, measure="amount", part=())
+    values = {"whole": draft.as_it_stands(_total("value", whole, select(whole, draft), draft), "_outer")}
+    draft.amend("hazard", above=None, at_least=None)
+    compile_query(replace(whole, filters=(*(x for x in query.filters if x.facet != "intensity"), *query.part)), draft)
+    values["amount"] = draft.answer["value"]
+    share = draft.add("share", "calculate", expression="amount / whole", values=values, unit="%")
+    draft.answer |= {"value": share, **values}
 
 
 def _of_entire_zone(query: Query, selection: Selection, draft: Draft) -> None:

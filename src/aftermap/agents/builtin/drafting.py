@@ -96,11 +96,17 @@ class Draft:
 
     def hazard_at(self, date: str, suffix: str) -> str:
         """A copy of the steps that give the hazard, on the layers of one date."""
+        return self.at_date("$hazard", date, suffix)
 
+    def at_date(self, figure: str, date: str, suffix: str) -> str:
         def dated(text: str) -> str:
             return _LAYER.sub(lambda x: x[0] + f"@{date}" * (date in self.event.dates(x[1])), text)
 
-        return self._copy("$hazard", self._needed("$hazard"), suffix, dated)
+        return self._copy(figure, self._needed(figure), suffix, dated)
+
+    def as_it_stands(self, figure: str, suffix: str) -> str:
+        """A copy of the steps that give a figure, which later amendments leave alone."""
+        return self._copy(figure, self._needed(figure), suffix, str)
 
     def on_ground(self, figure: str, footprint: str, suffix: str) -> str:
         """A copy of the steps that give a figure, with another footprint in the hazard's place."""

@@ -17,7 +17,7 @@ def refuse_currents(terms: Terms) -> None:
 
 
 def refuse_look_alikes(terms: Terms) -> None:
-    """Escapes and water supply are not exposure, and nor is living in a district that has some flooding."""
+    """Wording that would otherwise pass for an area or for exposure."""
     for term in terms:
         lead = terms.before(term)
         if term.text.lower() == "out of" and lead.text.lower() in ("get", "gets", "got", "gotten", "go", "went"):
@@ -26,6 +26,11 @@ def refuse_look_alikes(terms: Terms) -> None:
         supplied = term.text.lower() == "water" and (lead.is_("lost") or owned)
         if supplied and not terms.first("number", "deep", "need"):
             raise Refusal("No layer shows the water supply. Ask what is flooded instead.")
+        if term.text.lower() == "trees" and lead.is_("ask:count"):
+            raise Refusal("No layer counts trees. Ask for the area of forest.")
+        quake = term.is_("hazard") and term.cue == "earthquake" and not terms.first("subject", "unit")
+        if quake and terms.before(term, "verb", "link:of", "whole").is_("ask:size"):
+            raise Refusal("No layer gives the magnitude. Ask how much land was shaken, or how strongly.")
         plural = term.is_("subject:zone", "subject:zones") and term.text.lower().endswith("s")
         if plural and lead.is_("link:in") and terms.after(term).is_("link:with") and not terms.first("rank"):
             raise Unclear(f"Ask which {term.text} those are, and then name them.")
