@@ -1,9 +1,11 @@
 """The arguments and flags that commands share."""
 
+import re
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import typer
+from typer.core import TyperCommand
 
 from aftermap.core.errors import InputError
 
@@ -42,3 +44,28 @@ def _pairs(flags: list[str] | None, flag: str, form: str) -> list[tuple[str, str
         if not name or not value:
             raise InputError(f"{flag} {name}{sign}{value}: write it as {form}.")
     return [(name.strip(), value) for name, _, value in pairs]
+
+
+class SeveralValues(TyperCommand):
+    """Lets a list option take several values, `--labels A B C`, so that a shell pattern can follow it.
+
+    Register with `app.command(cls=SeveralValues)`. The values end at the next option. `--layer` and `--set` still
+    take one each, as in every other command.
+    """
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        several = {flag for param in self.params if param.multiple for flag in param.opts} - {"--layer", "--set"}
+        spread: list[str] = []
+        flag = None
+        for at, word in enumerate(args):
+            if word == "--":
+                spread += args[at:]
+                break
+            # A negative number is a value.
+            if re.match(r"-(?![\d.]|$)", word):
+                name = word.partition("=")[0]
+                flag = name if name in several else None
+            elif flag and spread[-1] != flag:
+                spread.append(flag)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
