@@ -1,0 +1,1 @@
+"""Any segmentation model as a tool: its card, its weights, and tiled inference."""
