@@ -107,6 +107,7 @@ def combined(terms: Terms, chosen: list[Term]) -> tuple[Filter, ...]:
         if (
             new.span
             or loose
+            or (new.facet == "grade" and not (old.values and new.values))
             or new.facet == "layer"
             or (new.facet in _OPPOSITES and not terms.before(term, *_PASSED_BY_NEGATION).is_("link:or"))
         ):

@@ -35,11 +35,35 @@ def grading(event: Event, *roles: str) -> tuple[Layer, tuple[str, ...]] | None:
 
 
 def _roles(terms: Terms) -> tuple[str, ...]:
-    if terms.first("subject:roads", "subject:bridges", "road_class"):
+    classed = any(term.value != "unclassified" for term in terms.each("road_class"))
+    if classed or terms.first("subject:roads", "subject:bridges"):
         return ("roads",)
     own: tuple[str, ...] = ("shelters",) if terms.first("kind:shelter") else ()
     own += ("facilities",) if terms.first("kind", "subject:facilities") else ()
     return (*own, "buildings", "damage")
+
+
+def read_ungraded(terms: Terms, draft: Draft) -> None:
+    """'Graded Not Analysed' and 'marked unclassified' are the lack of a grade, and no state or class of road."""
+    if not grading(draft.event, *_roles(terms)):
+        return
+    ways = terms.first("subject:roads", "subject:bridges")
+    for last in terms.each("state:observed", "state:unobserved", "road_class:unclassified"):
+        first = terms.before(last) if last.is_("state:observed") else last
+        if last.is_("state:observed") and not first.is_("not:not"):
+            continue
+        lead, following = terms.before(first, "link:of", "verb:be"), terms.after(last)
+        labels = [term for term in (lead, following) if term.is_("graded", "group:grade", "grade:any")]
+        if last.is_("state"):
+            labels += [term for term in (lead, following) if term.is_("group:kind")]
+            labels += [lead] if lead.text.lower() in ("marked", "listed", "shown") else []
+        elif not lead.text.lower().startswith(("grade", "rated", "assessed", "damage")) and ways:
+            continue
+        if labels or last.is_("road_class"):
+            terms[:] = [term for term in terms if term not in labels]
+            terms.merge(first, last, Term("grade", "ungraded", ""))
+        elif last.text.lower().endswith(("analysed", "analyzed", "assessed")):
+            draft.notes.append("that is about the ground they stand on; ask for 'ungraded' for those without a grade")
 
 
 def read_intact_as_unexposed(terms: Terms, draft: Draft) -> None:
@@ -97,7 +121,8 @@ def read_grades(terms: Terms, draft: Draft) -> None:
     previous: Term | None = None
     for term in terms.each("graded"):
         # Whatever has one of the grades is graded, and only that is the whole of a share.
-        if terms.after(term).is_("subject") and terms.first("grade"):
+        noun = terms.after(term, "filter", "road_class")
+        if noun.is_("subject", "kind") and terms.first("grade"):
             terms.remove(term)
     for term in terms.each("grade"):
         capped = terms.before(term).is_("op:<", "op:<=")

@@ -2,18 +2,26 @@
 
 from dataclasses import replace
 
-from aftermap.agents.builtin.filters import combined, with_facet
+from aftermap.agents.builtin.filters import combined
 from aftermap.agents.builtin.guards import require_travel
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Measure, Query, Span, Unclear
+from aftermap.agents.builtin.ranking import (
+    AFFECTED,
+    LOWEST,
+    by_default_affected,
+    compared_sides,
+    read_comparison,
+    read_ranking,
+    read_top,
+    require_like_with_like,
+)
 from aftermap.agents.builtin.shares import split_share
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.subjects import SUBJECTS
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 
-_LOWEST = ("rank:least", "rank:smallest", "rank:bottom", "more:less")
 _NONE = Span(high=0, high_closed=True)
 _HARMLESS = (("unaffected",), ("connected",), ("open",), ("observed",))
-_AFFECTED = Filter("state", ("affected",))
 
 
 def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -> Query:
@@ -31,10 +39,10 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
         and terms.after(asks["share"], "link:of", "quantifier").is_("subject:zones", "subject:zone")
         and not terms.first("rank")
     )
-    zones = _compared(terms)
+    zones = compared_sides(terms)
     comparing = bool(zones)
     if comparing:
-        _require_like_with_like(terms, zones[-1])
+        require_like_with_like(terms, zones[-1])
     if share and not share_of_groups:
         filters, part = split_share(terms, grouped=comparing or query.group is not None)
     else:
@@ -43,19 +51,19 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
     query = replace(query, filters=filters, part=part, unit=None if unit == "%" else unit, threshold=threshold)
     query = _read_column(terms, query)
     if query.group in ("band", "class", "year"):
-        query = _by_default_affected(query)
+        query = by_default_affected(query)
 
     if query.subject == "patches":
         query = _of_patches(terms, query, yes_no)
     elif query.column in ("minutes", "minutes_before"):
         query = _of_travel_time(terms, query)
     elif comparing and not (of_groups and terms.first("rank")):
-        query = _comparison(terms, query, zones, asks, yes_no)
+        query = read_comparison(terms, query, zones, asks, yes_no)
     elif query.group in ("zone", "year") and "mean" in asks and not (query.part or yes_no or terms.first("rank")):
         terms.take("ask:mean", "ask:size", "ask:length")
         query = replace(query, measure="group_mean")
     elif terms.first("rank") and (query.group or terms.take("ask:where")):
-        query = _ranking(terms, replace(query, group=query.group or "zone"), asks, yes_no)
+        query = read_ranking(terms, replace(query, group=query.group or "zone"), asks, yes_no)
     elif of_groups or (terms.first("ask:where") and not SUBJECTS[query.subject].named):
         terms.take("ask:where")
         counted = terms.after(asks["count"], "filter", "link:of", "quantifier") if "count" in asks else None
@@ -84,32 +92,6 @@ def read_measure(terms: Terms, query: Query, *, yes_no: bool, of_groups: bool) -
     return query
 
 
-def _compared(terms: Terms) -> list[Term]:
-    """The zones, years, grades, kinds or classes that the question holds against each other."""
-    for facet in ("zone", "year", "grade", "class", "kind", "road_class"):
-        sides = [term for term in with_facet(terms, facet) if term.filter and not term.filter.negated]
-        cues = ("ask:compare", "rank") if facet == "zone" else ()
-        if len(sides) > 1 and terms.first("more", "ask:difference", "ask:ratio", *cues):
-            if any(term.filter and (len(term.filter.values) != 1 or "health" in term.filter.values) for term in sides):
-                raise Unclear(f"'{sides[0].text}' and '{sides[1].text}' cannot be compared as two single classes.")
-            return sides
-    return []
-
-
-def _require_like_with_like(terms: Terms, second: Term) -> None:
-    """'More flooded in A than live in B' holds two different figures against each other."""
-    than = terms.first("link:than")
-    if not than or not second.filter or second.filter.facet != "zone":
-        return
-    left, right = terms[: terms.index(than)], terms[terms.index(than) : terms.index(second)]
-    impacts = with_facet(terms, *IMPACT_FACETS)
-    first_has, second_has = ({term.filter for term in side if term in impacts} for side in (left, right))
-    restated = any(term.is_("subject") or term.text.lower().startswith(("live", "reside")) for term in right)
-    later = any(term not in left for term in impacts)
-    if first_has != second_has and (second_has or (restated and not later)):
-        raise Unclear(f"Ask for the same figure on both sides of '{than.text}'.")
-
-
 def _read_column(terms: Terms, query: Query) -> Query:
     column = terms.one("column")
     timed = terms.first("ask:time") or (terms.first("ask:long") if query.destinations else None)
@@ -130,17 +112,17 @@ def _without_connected(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
 
 
 def _of_patches(terms: Terms, query: Query, yes_no: bool) -> Query:
-    filters = tuple(each for each in query.filters if each != _AFFECTED)
+    filters = tuple(each for each in query.filters if each != AFFECTED)
     if query.part:
         raise Unclear("I can count patches and give their sizes, but not their shares.")
     if query.threshold and dimension(query.threshold.unit) == "area":
         filters, query = (*filters, Filter("size", span=query.threshold)), replace(query, threshold=None)
     query = replace(query, filters=filters)
     sized = terms.take("ask:size") or query.unit or any(term.is_("subject:area") for term in terms)
-    lowest = bool(terms.first(*_LOWEST))
+    lowest = bool(terms.first(*LOWEST))
     if terms.take("rank:largest", "rank:smallest", "rank:most", "rank:least", "rank:top") and not yes_no:
         terms.take("ask:which", "ask:list")
-        top = _top(terms)
+        top = read_top(terms)
         measure: Measure = "rank" if top else "min" if lowest else "max"
         return replace(query, measure=measure, column="area_km2", top=top, lowest=lowest, figure_first=True)
     if terms.take("ask:mean"):
@@ -158,103 +140,6 @@ def _of_travel_time(terms: Terms, query: Query) -> Query:
         return replace(query, measure="max")
     terms.take("ask:mean")
     return replace(query, measure="mean")
-
-
-def _comparison(terms: Terms, query: Query, zones: list[Term], asks: dict[str, Term], yes_no: bool) -> Query:
-    lowest = bool(terms.first(*_LOWEST))
-    if query.group and zones[0].filter and query.group != zones[0].filter.facet:
-        raise Unclear("I can compare two things in all, but not group by group.")
-    than = terms.first("link:than")
-    query = replace(
-        _by_default_affected(query)
-        if query.subject == "area"
-        and terms.first("more:more")
-        and any(t.text.lower() in ("worse", "harder") for t in terms)
-        else query,
-        group=zones[0].filter.facet if zones[0].filter else None,
-        lowest=lowest,
-    )
-    terms.take("more:more", "more:less", "rank:most", "rank:least", "rank:largest", "rank:smallest", "rank:longest")
-    terms.take("ask:compare", "ask:difference", "ask:which", "ask:where", "ask:size", "ask:length", "ask:who")
-    measure: Measure = "rank"
-    if not yes_no and not lowest and terms.take("ask:ratio"):
-        measure = "ratio"
-    elif "difference" in asks and not yes_no:
-        measure = "gap"
-    elif than and yes_no:
-        measure = "greater"
-    elif than and asks.keys() & {"count", "amount"}:
-        measure = "difference"
-    elif yes_no and not terms.first("link:or"):
-        raise Unclear("Ask whether one zone has more than the other, or which has more.")
-    if measure != "rank" and len({term.filter for term in zones}) != 2:
-        raise Unclear("I can take the difference between two things only.")
-    return replace(query, measure=measure)
-
-
-def _by_default_affected(query: Query) -> Query:
-    """'The worst district' is the worst affected."""
-    return (
-        query
-        if query.find(*IMPACT_FACETS) or query.group == "grade"
-        else replace(query, filters=(*query.filters, _AFFECTED))
-    )
-
-
-def _top(terms: Terms) -> int | None:
-    for number in terms.each("number"):
-        beside = terms.before(number).is_("rank") or terms.after(number, "filter").is_(
-            "rank", "subject", "group", "calendar", "quadrant"
-        )
-        if beside and number.number >= 1 and number.number % 1 == 0:
-            number.taken = True
-            return int(number.number)
-    return None
-
-
-def _ranking(terms: Terms, query: Query, asks: dict[str, Term], yes_no: bool) -> Query:
-    ranks = list(terms.each("rank"))
-    lowest = bool(terms.first(*_LOWEST))
-    if yes_no or (lowest and terms.first("rank:most", "rank:largest", "rank:longest")):
-        raise misplaced(ranks[-1])
-    top = _top(terms)
-    if (ordinal := terms.first("ordinal")) and terms.after(ordinal).is_("rank") and not top:
-        terms.remove(ordinal)
-        query = replace(query, place=int(ordinal.value))
-    terms.take("rank", "ask:which", "ask:list", "ask:size", "ask:length", "ask:where")
-    if any(term.text.lower() in ("worst", "hardest") for term in ranks):
-        query = _by_default_affected(query)
-    nouns = [
-        term
-        for term in terms
-        if term.is_("subject:zone", "subject:zones", "subject:areas", "subject:places", "calendar", "quadrant")
-    ]
-    several = any(term.is_("rank:order") for term in ranks) or any(t.text.lower().endswith("s") for t in nouns[:1])
-    asked_first = any(
-        terms.index(asks[ask]) < terms.index(ranks[0]) for ask in ("count", "amount", "share", "size") if ask in asks
-    )
-    in_one = (
-        bool(nouns)
-        and terms.before(nouns[0], "rank", "filter", "quantifier").is_("link:in")
-        and not asks.keys() & {"which", "list"}
-    )
-    if (asked_first or in_one) and (top or several) and "which" not in asks and asked_first:
-        raise Unclear("I can rank zones, but not add up the leading ones. Ask which they are.")
-    # A `top` of 0 keeps every group.
-    top = top or (0 if (several and not _with_named_zones(query)) or any(t.is_("rank:order") for t in ranks) else None)
-    if query.place > 1 and top is not None:
-        raise Unclear("Ask for one place in the ranking, or for the leading ones.")
-    return replace(
-        query,
-        measure="rank",
-        top=top,
-        lowest=lowest,
-        figure_first=(asked_first or in_one) and top is None and "which" not in asks,
-    )
-
-
-def _with_named_zones(query: Query) -> bool:
-    return any(each.facet == "zone" and not each.negated for each in query.conditions)
 
 
 def _of_groups(terms: Terms, query: Query, measure: Measure) -> Query:
@@ -275,7 +160,7 @@ def _of_groups(terms: Terms, query: Query, measure: Measure) -> Query:
     )
     if harmless and itself and not query.threshold:
         # A dry zone is one with no flooded ground, not one with some dry ground.
-        harm = _AFFECTED if harmless.facet == "state" else Filter("access", ("cut_off",))
+        harm = AFFECTED if harmless.facet == "state" else Filter("access", ("cut_off",))
         filters = tuple(harm if each is harmless else each for each in query.filters)
         terms.take("quantifier:fully")
         return replace(query, measure=measure, filters=filters, threshold=_NONE)

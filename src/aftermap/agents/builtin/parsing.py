@@ -14,7 +14,9 @@ from aftermap.agents.builtin.names import names_of
 from aftermap.agents.builtin.query import Query, Refusal, Span, Task, Trip, Unclear
 from aftermap.agents.builtin.querying import read_query
 from aftermap.agents.builtin.rephrasing import rephrase
+from aftermap.agents.builtin.restricting import among_affected, read_restriction, unrestricted
 from aftermap.agents.builtin.scanning import scan
+from aftermap.agents.builtin.scenarios import read_scenario
 from aftermap.agents.builtin.spans import read_spans
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.agents.builtin.timing import read_time
@@ -28,6 +30,7 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     event = draft.event
     terms, draft.notes = scan(without_introduction(question), names_of(event))
     spoken = Terms(terms)
+    restricted = read_restriction(terms)
     rephrase(terms, draft.notes)
     yes_no = terms.yes_no = _read_opening(terms)
     if yes_no:
@@ -39,6 +42,8 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     read_intensities(terms)
     # Words that were dropped on the way may still name the hazard.
     draft.focus(read_hazard(terms, event, [term.cue for term in spoken if term not in terms]))
+    read_scenario(terms, draft)
+    yes_no = terms.yes_no
     read_editions(terms, draft)
     read_range(terms, draft)
     read_spans(terms, event)
@@ -48,12 +53,16 @@ def parse(question: str, draft: Draft) -> Query | Trip | Task:
     absorb_name_nouns(terms)
     for topic in TOPICS:
         if task := topic(terms, draft):
+            if restricted:
+                raise unrestricted()
             if yes_no and not task.yes_no:
                 raise Unclear("I cannot give a yes or no to that. Ask how much, how many or which.")
             terms.require_all_taken()
             return task
     if advice := terms.first("advice"):
         raise Refusal(f"I cannot answer about '{advice.text}' here: Aftermap makes no forecast and gives no advice.")
+    if restricted:
+        return among_affected(read_query(terms, draft, yes_no=yes_no))
     if is_trip(terms):
         read_time(terms, draft)
         return replace(read_trip(terms, event, yes_no), hazard=draft.hazard)

@@ -77,6 +77,8 @@ class Query:
     threshold: Span | None = None
     lowest: bool = False
     top: int | None = None
+    # Groups whose figure is zero take no part.
+    above_zero: bool = False
     # Of a ranking: 2 for the second highest.
     place: int = 1
     # Of a ranking: the leader's figure is wanted rather than its name.

@@ -31,6 +31,7 @@ def rephrase(terms: Terms, notes: list[str]) -> None:
     _read_it(terms)
     _read_request(terms)
     _read_exclusions(terms)
+    _read_mapped_as(terms)
     terms[:] = [term for term in terms if term.kind != "empty"]
     refuse_look_alikes(terms)
     drop_repetitions(terms)
@@ -89,6 +90,18 @@ def _read_exclusions(terms: Terms) -> None:
         lead = terms.after(outside, "empty", "quantifier:any")
         if lead.is_("link:with") and terms.after(lead, "empty").is_("grade"):
             terms.remove(lead)
+
+
+def _read_mapped_as(terms: Terms) -> None:
+    """'Mapped as X' names a class, and says nothing of what was observed."""
+    for term in terms.each("state:observed"):
+        label = terms.after(term, "empty")
+        if terms.after(term).text.lower() != "as":
+            continue
+        if label.is_("grade"):
+            term.kind, term.value = "graded", "as"
+        elif label.is_("class", "kind", "road_class", "use", "state", "not", "degree"):
+            term.kind, term.value, term.text = "verb", "lie", "marked"
 
 
 def _read_assessed(terms: Terms, notes: list[str]) -> None:

@@ -97,7 +97,13 @@ def _class_is_meant(words: tuple[str, ...], tokens: list[Token], start: int, nam
     others = [other for other, name in names.items() if name.flood_class not in (None, names[words].flood_class)]
     contrasted = any(tuple(row[n : n + len(other)]) == other for other in others for n in range(len(row)))
     listed = contrasted and bool(around & {"and", "or", "vs", "versus", "than"})
-    return tokens[start].quoted or listed or bool(around & {"class", "classed", "classified", "notation", "category"})
+    labelled = row[max(0, start - 2) : start] == ["mapped", "as"]
+    return (
+        tokens[start].quoted
+        or listed
+        or labelled
+        or bool(around & {"class", "classed", "classified", "notation", "category"})
+    )
 
 
 def _name_wins(name: Name, tokens: list[Token], start: int, meaning: tuple[str, str] | None) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from aftermap.agents.builtin import grades, regions, severity, uses
+from aftermap.agents.builtin.contradictions import refuse_contradictions
 from aftermap.agents.builtin.drafting import Draft, Where, condition
 from aftermap.agents.builtin.names import features_of, flood_classes, levels_of
 from aftermap.agents.builtin.query import Filter, Query, Refusal, Span, Unclear
@@ -62,6 +63,7 @@ def select(query: Query, draft: Draft) -> Selection:
             conditions[each] = regions.in_outline(each)
         else:
             conditions[each] = _where(each, query, draft)
+    refuse_contradictions(query)
     if query.spot:
         rows = draft.add("named", "filter_rows", table=rows, where=[condition(query.spot.column, query.spot.key)])
     return Selection(rows, conditions)

@@ -1,11 +1,11 @@
 """Which conditions of a share are its whole, and which its part."""
 
+from aftermap.agents.builtin.contradictions import excludes
 from aftermap.agents.builtin.filters import combined, with_facet
 from aftermap.agents.builtin.query import IMPACT_FACETS, Filter, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
 
 _MAKING_UP = ("account", "make", "made", "making", "represent", "constitut", "contribut", "compris", "amount")
-_WITHIN = {"observed": ("affected", "unaffected"), "health": ("hospital", "clinic", "doctors", "pharmacy")}
 
 
 def split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tuple[Filter, ...]]:
@@ -18,25 +18,11 @@ def split_share(terms: Terms, *, grouped: bool) -> tuple[tuple[Filter, ...], tup
         combined(terms, [term for term in terms.each("filter") if term not in chosen]),
         combined(terms, chosen),
     )
-    if any(_exclude(one, other) or _exclude(other, one) for one in whole for other in part):
+    if any(excludes(one, other) or excludes(other, one) for one in whole for other in part):
         raise Unclear("As I read it, the whole and the part of that share exclude each other. Ask it another way.")
     if set(part) <= set(whole):
         raise Unclear("As I read it, the whole and the part of that share are the same. Ask it another way.")
     return whole, part
-
-
-def _exclude(one: Filter, other: Filter) -> bool:
-    if one.facet == "state" and other.facet in ("depth", "years", "year"):
-        return not {"affected", "observed"} & set(one.values)
-    if one.facet != other.facet or other.negated:
-        return False
-    if one.span and other.span:
-        apart = one.span.unit == other.span.unit and one.span.high <= other.span.low
-        return (
-            apart and not one.negated and one.facet != "near" and not (one.span.high_closed and other.span.low_closed)
-        )
-    mine, theirs = ({x for value in each.values for x in _WITHIN.get(value, (value,))} for each in (one, other))
-    return bool(mine and theirs) and (theirs <= mine if one.negated else not mine & theirs)
 
 
 def _part_named_first(terms: Terms, cue: Term, grouped: bool) -> list[Term]:
