@@ -31,7 +31,7 @@ _HAZARDS = {
 }
 # Ground marked from any other layer, such as a slope or a temperature, can still be driven over.
 _BLOCKING = ("flood", "landslide", "lava", "tsunami", "hazard")
-_BURN_CLASSES = ("low", "moderate-low", "moderate-high", "high")
+BURN_CLASSES = ("low", "moderate-low", "moderate-high", "high")
 _DROUGHT_CLASSES = ("moderate", "severe", "extreme")
 _HIGHEST_MMI = 10
 
@@ -67,7 +67,7 @@ def default_ranges(layer: Card, defaults: Defaults) -> tuple[Ranges, str] | None
     """The classes, and the name of the setting that they come from."""
     role, unit = layer.role, layer.unit
     if unit == DNBR:
-        return Ranges.at(defaults.dnbr_breaks, unit).named(_BURN_CLASSES), "dnbr_breaks"
+        return Ranges.at(defaults.dnbr_breaks, unit).named(BURN_CLASSES), "dnbr_breaks"
     if unit == MMI:
         every = Ranges.at(range(1, _HIGHEST_MMI + 1), unit)
         every = every.named([*(f"MMI {n}" for n in range(1, _HIGHEST_MMI)), f"MMI {_HIGHEST_MMI} or more"])

@@ -25,7 +25,7 @@ from aftermap.spatial.resampling import read_on
 
 Change: TypeAlias = Literal["burn", "vegetation_loss", "landslides"]
 CAVEATS = {
-    "burn": "Burn is mapped from a fall in NBR, which harvest and clearing also cause; it is not checked on the ground.",
+    "burn": "Burn is mapped from a fall in NBR, which harvest and clearing also cause; check it on the ground.",
     "vegetation_loss": "Vegetation loss is a fall in NDVI, whatever its cause: clearing, fire, harvest or the season.",
     "landslides": "These are landslide candidates: newly bare ground, as clearing and quarries also leave. Slides on "
     "ground that was already bare, and their run-out on flat ground, are missed. Check each against the images.",
@@ -70,7 +70,7 @@ def map_change(
     clouds: CloudMask = None,
     clouds_before: CloudMask = None,
     dem: Raster | None = None,
-    rule: SlideRule = SlideRule(),  # noqa: B008
+    rule: SlideRule = SlideRule(),
     season_days: float = 20,
     runner: Runner = IN_PROCESS,
 ) -> Raster:

@@ -153,7 +153,7 @@ def _register(after: View, before: View, assumptions: list[str], warnings: list[
     # A shift that is whole to within its error is taken as whole, which keeps the image sharp.
     rows, cols = (float(round(by)) if abs(by - round(by)) < 0.05 else by for by in (shift.rows, shift.cols))
     assumptions.append(
-        f"{before.image.title} is moved by {rows:+.2f} rows and {cols:+.2f} columns to line up with {after.image.title}."
+        f"{before.image.title} is moved by {rows:+.2f} rows and {cols:+.2f} columns to match {after.image.title}."
     )
     return Shift(rows, cols, reliable=True)
 

@@ -92,7 +92,7 @@ def _map_tile(
 def _warnings(images: list[Raster], indices: list[str], tally: Counter[str]) -> Iterator[str]:
     for image, index in zip(images, indices, strict=True):
         if image.unit != REFLECTANCE:
-            yield f"{image.title}: holds display values. The mask is rough, and holds only if bands were stretched alike."
+            yield f"{image.title}: holds display values. The mask is rough, and needs bands stretched alike."
         if index == "ndwi":
             yield f"{image.title}: has no swir1 band, so NDWI is used, which misses muddy water and can mark roofs."
     yield "Optical images miss water under trees and crops, and can take deep shadow and some roofs for water."

@@ -1,7 +1,7 @@
 """Tools that derive, compare and describe rasters."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, cast, get_args
 
 from pydantic import Field
 
@@ -12,10 +12,13 @@ from aftermap.layers.table import Features
 from aftermap.layers.values import Record
 from aftermap.perception.comparison import Comparison, How, compare, comparison_of
 from aftermap.perception.derived import derive, recipe_for
-from aftermap.plans.tool import Setting, Takes, tool
+from aftermap.perception.optical_change import Change, SlideRule, change_card, map_change
+from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.plans.workspace import Workspace
 from aftermap.spatial.footprint import Footprint
 from aftermap.tools.parameters import Area
+
+_Clouds = Raster | Features | None
 
 
 @tool(foresee=lambda layer, what, smooth_cells: recipe_for(layer, what, smooth_cells=smooth_cells).card)
@@ -46,7 +49,19 @@ def _comparison(
     )
 
 
-@tool(foresee=lambda **arguments: _comparison(**arguments).card)
+def _foresee_comparison(
+    raster: Card, baseline: Sequence[Card], how: str, same_season: bool, season_days: float, **others: Any
+) -> Card:
+    if how in get_args(Change):
+        if len(baseline) != 1:
+            raise Mistake(f"`how` = {how} takes one image as `baseline`, such as @optical@before.")
+        return change_card(raster, baseline[0], cast(Change, how))
+    if unused := [name for name in ("clouds", "clouds_before", "dem") if others.get(name)]:
+        raise Mistake(f"`{unused[0]}` serves only burn, vegetation_loss and landslides. Leave it out.")
+    return _comparison(raster, baseline, cast(How, how), same_season, season_days, others["min_baseline_dates"]).card
+
+
+@tool(foresee=_foresee_comparison)
 def compare_rasters(
     workspace: Workspace,
     raster: Annotated[Raster, Takes("The later, or the current, state.")],
@@ -54,7 +69,11 @@ def compare_rasters(
         list[Raster], Takes("An earlier raster, a series (less the raster's own date), or a monthly normal.")
     ],
     how: Annotated[
-        How, Field(description="difference is raster - baseline, and drop is baseline - raster. A drop in nbr is dNBR.")
+        Literal[How, Change],
+        Field(
+            description="difference is raster - baseline, and drop is baseline - raster. Of two optical images: burn "
+            "(dNBR), vegetation_loss (NDVI lost) or landslides (candidates)."
+        ),
     ] = "difference",
     same_season: Annotated[
         bool, Field(description="Of a series, use only the same season of other years, as an anomaly needs.")
@@ -69,11 +88,37 @@ def compare_rasters(
         Field(ge=2, description="A cell with fewer baseline dates than this has no z-score."),
         Setting("Aftermap's choice: the fewest that give any sense of spread."),
     ] = 3,
+    clouds: Annotated[_Clouds, Takes("The later image's cloud mask.", ("not_observed",), "polygon")] = None,
+    clouds_before: Annotated[_Clouds, Takes("The earlier image's.", ("not_observed",), "polygon")] = None,
+    dem: Annotated[Raster | None, Takes("For the slope of landslides.", ("dem",))] = None,
+    landslide_ndvi_drop: Annotated[
+        float,
+        Field(gt=0, le=2, description="A landslide lowers NDVI by more than this."),
+        Setting("Aftermap's choice: as for other loss of vegetation."),
+    ] = SlideRule.ndvi_drop,
+    landslide_slope_degrees: Annotated[
+        float,
+        Field(ge=0, lt=90, description="A landslide lies on ground at least this steep."),
+        Setting("Aftermap's choice: leaves out fields and river beds."),
+    ] = SlideRule.min_slope_degrees,
 ) -> Raster:
     """A raster against the mean of a baseline, cell by cell: burn severity, a loss of vegetation, or an anomaly. A
-    cell that is missing on either side stays missing."""
+    cell that is missing on either side stays missing. Optical images are lined up and cleared of cloud first."""
+    if how in get_args(Change):
+        return map_change(
+            raster,
+            baseline[0],
+            cast(Change, how),
+            workspace.file("change.tif"),
+            clouds=clouds,
+            clouds_before=clouds_before,
+            dem=dem,
+            rule=SlideRule(landslide_ndvi_drop, landslide_slope_degrees),
+            season_days=season_days,
+            runner=workspace.runner,
+        )
     cards = [layer.card() for layer in baseline]
-    comparison = _comparison(raster.card(), cards, how, same_season, season_days, min_baseline_dates)
+    comparison = _comparison(raster.card(), cards, cast(How, how), same_season, season_days, min_baseline_dates)
     return compare(raster, baseline, comparison, workspace.file("compared.tif"), runner=workspace.runner)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from aftermap.core.errors import InputError, PlanError
+from aftermap.core.errors import InputError, NotApplicableError, PlanError
 from aftermap.core.text import listing, suggest
 from aftermap.layers.event import Event
+from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.plans.combining import combine, optional, prefixed
 from aftermap.plans.plan import Plan
@@ -22,8 +23,15 @@ HAZARD_ROLES = {
     "air_pollution": ("no2",),
     "urban_growth": ("built_up",),
 }
-# With nothing but imagery, what it is taken to show. Tree cover beside it points to forest loss instead.
-_IMAGERY = {"sar": "flood", "optical": "wildfire"}
+# Without a map of a hazard, these are read for one. Tree cover beside them points to forest loss instead.
+_IMAGERY = ("sar", "optical")
+# For the commonest change in optical images: the workflow, and what is said of the choice.
+_READINGS = {
+    "water": ("flood", "a flood."),
+    "burnt": ("wildfire", "a wildfire. Clearing and harvest can look like one too."),
+    "bared": ("forest_loss", "a loss of vegetation. With a DEM they would be read for landslides."),
+    "slid": ("hazard", "landslides. Clearing on slopes looks like them too."),
+}
 # With damage but no footprint, grades alone close roads.
 _ACCESS_BY_GRADE = [{"id": "network", "tool": "road_network", "args": {"roads": "@roads"}}, {"include": "access"}]
 _CHOOSE = "--set hazard=NAME"
@@ -78,11 +86,36 @@ def _hazards_shown(event: Event) -> tuple[list[str], list[str]]:
         return ["flood"], []
     if _shows_damage(event):
         return [], []
-    note = (
-        "No layer says what happened, so the images are read for a wildfire. Clearing, harvest and flooding look "
-        f"like one too. Choose another hazard with {_CHOOSE}."
-    )
-    return [_IMAGERY[roles[0]]], [note]
+    workflow, reading = _READINGS[_commonest_change(event)]
+    note = f"No layer says what happened, so the images are read for {reading} Choose another hazard with {_CHOOSE}."
+    return [workflow], [note]
+
+
+def _commonest_change(event: Event) -> str:
+    from aftermap.perception.optical_change import changes_seen
+
+    try:
+        image, before = event.find("optical"), event.find("optical", "before")
+    except InputError:
+        # The check of the workflow says which layers are in doubt.
+        return "burnt"
+    if not isinstance(image, Raster) or not isinstance(before, Raster):
+        # One image can show only water.
+        return "water" if isinstance(image, Raster) and _shows_water(image) else "burnt"
+    seen = changes_seen(image, before)
+    commonest = seen.most_common(1)[0][0] if seen else "burnt"
+    if commonest == "burnt" and "swir2" not in image.card().bands and _shows_water(image):
+        return "water"
+    return "slid" if commonest == "bared" and event.has("dem") else commonest
+
+
+def _shows_water(image: Raster) -> bool:
+    from aftermap.perception.optical_water import water_index
+
+    try:
+        return bool(water_index(image.card()))
+    except NotApplicableError:
+        return False
 
 
 def _shows_change(event: Event, workflow: str) -> bool:

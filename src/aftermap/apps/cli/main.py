@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import serving, views
+from aftermap.apps.cli import optical, serving, tracing, views
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
     Debug,
@@ -186,6 +186,8 @@ def water(
     carry_out(work, views.show_mask, as_json=as_json, debug=debug)
 
 
+optical.register(map_app)
+tracing.register(map_app)
 app.command()(serving.mcp)
 
 

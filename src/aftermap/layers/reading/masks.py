@@ -1,5 +1,6 @@
 """Legends of rasters that hold classes: hazard masks, damage grades and land cover."""
 
+import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -46,6 +47,10 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
             raise notes.error(f"the stated legend leaves out {listing(f'{value:g}' for value in unexplained)}.")
         affected = dict.fromkeys(name for name in legend.values() if name not in (UNAFFECTED_CLASS, NOT_OBSERVED))
         notes.assume(f"of its classes, {listing(affected) or 'none'} count as affected.")
+    elif (own := _tagged_legend(scene, role)) and values <= set(own):
+        legend = own
+        if caveat := scene.dataset.tags().get("AFTERMAP_CAVEAT"):
+            notes.warn(f'was made with this caveat: "{caveat[:600]}"')
     else:
         grades = sorted(int(value) for value in values - {0, 255, -1})
         if grades and (grades[0] < 0 or grades[-1] > _MOST_GRADES):
@@ -72,6 +77,16 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
         return fields | {"bands": (band,), "gap_value": 0.0}
     (band,) = scene.without([band], found.fills)
     return fields | {"bands": (replace(band, nodata=(*band.nodata, *map(float, unseen))),)}
+
+
+def _tagged_legend(scene: Scene, role: str) -> dict[int, str]:
+    """The legend in a mask that Aftermap wrote; empty for any other file."""
+    tags = scene.dataset.tags()
+    try:
+        legend = {int(value): str(name) for value, name in json.loads(tags["AFTERMAP_LEGEND"]).items()}
+    except (KeyError, ValueError, AttributeError):
+        return {}
+    return legend if tags.get("AFTERMAP_ROLE") == role else {}
 
 
 def damage(scene: Scene) -> dict[str, Any]:
