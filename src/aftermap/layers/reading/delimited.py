@@ -50,6 +50,16 @@ def read_delimited(source: Source) -> list[Layer]:
     return feature_layers(Draft(notes, (telling_name(path),), rows, geometries, crs, frame))
 
 
+def read_cells(notes: Notes) -> pd.DataFrame:
+    """A table as text, so that an id such as 007 stays as it is written."""
+    text = decode(read_bytes(Path(notes.source.path)))[0]
+    if "\0" in text:
+        raise notes.error("is not a text file. If it is a spreadsheet, save it as CSV.")
+    if not text.strip():
+        raise notes.error("is empty.")
+    return _cells(text, notes)
+
+
 def _cells(text: str, notes: Notes) -> pd.DataFrame:
     """Text cells under the header, indexed by line number."""
     declared = re.match(r'"?sep=(.)"?[^\S\r\n]*[\r\n]', text, re.IGNORECASE)

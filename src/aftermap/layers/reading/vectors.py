@@ -73,6 +73,18 @@ def read_layer(source: Source, name: str) -> Draft | None:
     return read if isinstance(read, Draft) else None
 
 
+def read_draft(source: Source, role: str) -> Draft:
+    """The rows of a file as it has them, from the layer that fits `role`."""
+    notes = Notes(source)
+    parts = _parts(Path(source.path), notes)
+    parts = [part for part in parts if source.layer in (None, part.label, part.layer)]
+    read = [_read(part, Notes(source, part.label if len(parts) > 1 else None)) for part in parts]
+    chosen = read[0] if len(read) == 1 else _stated_one(read, role, notes)
+    if not isinstance(chosen, Draft):
+        raise notes.error("has no shapes.")
+    return chosen
+
+
 def _address(path: str) -> str:
     """pyogrio takes what follows a "!" for a path inside an archive, unless GDAL's own syntax is used."""
     return f"/vsisubfile/0,{path}" if re.search("[!;?]", path) else path
