@@ -136,7 +136,7 @@ def test_tiles_and_processes_do_not_change_the_mask(tmp_path):
     ("image", "before", "options", "cause"),
     [
         ({"values": [np.nan, np.nan]}, None, {}, "no valid"),
-        ({"unit": UNCALIBRATED}, None, {}, "uncalibrated"),
+        ({"unit": UNCALIBRATED}, None, {"threshold_db": -18}, "uncalibrated"),
         ({}, {"west": 50_000}, {}, "does not overlap"),
         ({}, {"crs": None}, {}, "cannot be compared"),
         ({}, {"names": ["VH"]}, {"threshold_db": -18}, "cannot serve both"),
@@ -174,6 +174,6 @@ def test_accuracy_on_sen1floods11(data, tmp_path):
         if not water.any():
             dry_shares.append(found.mean())
     print(f"pooled IoU {both / either:.3f}; water on the dry chips {np.round(100 * np.array(dry_shares), 2)} %")
-    assert both / either >= 0.68
+    assert both / either >= 0.70
     assert len(dry_shares) == 2
     assert max(dry_shares) < 0.01

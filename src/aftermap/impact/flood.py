@@ -50,6 +50,14 @@ def flood_footprint(
     return limit(footprint, area=area, not_observed=not_observed, runner=runner)
 
 
+def with_estimated_depth(footprint: Footprint, depth: Raster, bands: Bands, runner: Runner = IN_PROCESS) -> Footprint:
+    """The same flood, in depth bands. `depth` is unknown, never shallow, where it would contradict the flood."""
+    graded = _with_depths(footprint, _from_depth(depth, replace(bands, breaks=(0, *bands.breaks)), runner), bands)
+    return replace(graded, assumptions=footprint.assumptions).noting(
+        assumptions=depth.assumptions, warnings=depth.warnings
+    )
+
+
 def flood_legend(extent_classes: tuple[str, ...] | None, bands: Bands | None) -> tuple[str, ...]:
     """The classes of a flood, from those of its extent layer and from its depth bands; None for a layer not given."""
     if bands is not None:

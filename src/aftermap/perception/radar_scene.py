@@ -6,23 +6,26 @@ from functools import partial
 
 import numpy as np
 
-from aftermap.core.arrays import Floats, Ints
+from aftermap.core.arrays import Ints
 from aftermap.core.errors import InputError
 from aftermap.core.text import counted
 from aftermap.grid.tiles import Runner, Tile
 from aftermap.layers.raster import Raster
-from aftermap.layers.vocabulary import DECIBELS, LINEAR_POWER
 from aftermap.perception import thresholds
-from aftermap.perception.speckle import FILL_REACH, lee_filter, to_power
+from aftermap.perception.radar_scale import Scale, filtered_power, scale_of
 from aftermap.perception.thresholds import BLOCK_PIXELS, CONTRAST_DB, Split, Threshold
 
 _CO_POLARISED, _CROSS_POLARISED = ("VV", "HH"), ("VH", "HV")
 # Fixed, and a whole number of blocks, so that thresholds do not depend on the runner's tiles.
-_SURVEY_PIXELS = 10 * BLOCK_PIXELS
+SURVEY_PIXELS = 10 * BLOCK_PIXELS
 # In an image narrower than this, filtering and cleaning would remove the picture along with the speckle.
 _SMALLEST_FILTERED = 8
 # A threshold with this share of the image within a decibel of it cuts through one surface, not between two.
 _DOUBTFUL_SHARE = 0.25
+_UNCALIBRATED = (
+    "its values are uncalibrated, so thresholds are relative: its darkest kind of surface is taken for water, even if "
+    "that is dry, and water that fills the image is missed. Check the mask, and use dB or linear power if you can."
+)
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,17 @@ class Channel:
     def cross_polarised(self) -> bool:
         return self.name in _CROSS_POLARISED
 
+    @property
+    def cap_db(self) -> float:
+        return _cap_db(self.name)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
     """All that is needed to classify any tile of `image`."""
 
     image: Raster
+    scale: Scale
     channels: tuple[Channel, ...]
     speckle_window: int
     min_patch_pixels: int
@@ -56,23 +64,11 @@ class _Survey:
     splits: tuple[Split, ...]
 
 
-def check_calibrated(image: Raster) -> None:
+def check_radar(image: Raster) -> None:
     if image.role != "sar":
         raise InputError(
             f"{image.title}: is not known to be a radar image. If it is one, give it with --layer sar=PATH."
         )
-    if image.unit not in (DECIBELS, LINEAR_POWER):
-        raise InputError(
-            f"{image.title}: its values are uncalibrated (digital numbers, or a stretched picture), so they do not say "
-            "how dark water is. Use calibrated backscatter in dB or linear power, such as a terrain-corrected product; "
-            "if that is what this is, state its unit in event.toml."
-        )
-
-
-def filtered_power(image: Raster, band: int, tile: Tile, window: int) -> Floats:
-    margin = window // 2 + FILL_REACH
-    power = to_power(image.read(tile.padded(margin), band), decibels=image.unit == DECIBELS)
-    return lee_filter(power, window)[margin:-margin, margin:-margin]
 
 
 def prepare_scene(
@@ -82,25 +78,34 @@ def prepare_scene(
     tiny = min(image.grid.shape) < _SMALLEST_FILTERED
     if tiny:
         speckle_window = min_patch_pixels = 1
-    surveys = {band: _survey(image, band, speckle_window, runner) for band in _candidate_bands(image)}
+    scale = scale_of(image)
+    if threshold_db is not None and not scale.calibrated:
+        raise InputError(f"{image.title}: is uncalibrated, so a threshold in dB means nothing. Leave threshold_db out.")
+    surveys = {band: _survey(image, scale, band, speckle_window, runner) for band in _candidate_bands(image)}
     surveys = {band: survey for band, survey in surveys.items() if survey.counts.any()}
     if not surveys:
         raise InputError(f"{image.title}: holds no valid radar pixel, so nothing was observed.")
     names, notes = _polarisations(image, surveys)
     guessed = bool(notes)
-    notes.insert(0, f"backscatter was read as {image.unit}.")
+    notes.insert(0, f"backscatter was read as {scale.reading}.")
     notes.append(_cleaning_note(speckle_window, min_patch_pixels, tiny=tiny))
 
     if threshold_db is not None:
         band, name = next(iter(names.items()))
         channels = [Channel(band, name, Threshold(threshold_db, threshold_db))]
         notes.append(f"water is {name} below the stated {threshold_db:g} dB.")
+    elif not scale.calibrated:
+        channels = [
+            Channel(band, name, thresholds.relative_threshold(surveys[band].splits, surveys[band].counts))
+            for band, name in names.items()
+        ]
+        notes.append(f"water is {', or '.join(_threshold_note(channel, scale) for channel in channels)}.")
     else:
         channels = [_automatic_channel(band, name, surveys[band].splits) for band, name in names.items()]
-        notes.append(f"water is {', or '.join(map(_threshold_note, channels))}.")
+        notes.append(f"water is {', or '.join(_threshold_note(channel, scale) for channel in channels)}.")
 
-    doubts = []
-    for channel in [] if tiny else channels:
+    doubts = [] if scale.calibrated else [_UNCALIBRATED]
+    for channel in [] if tiny or not scale.calibrated else channels:
         level = channel.threshold.water_db
         share = thresholds.share_between(surveys[channel.band].counts, level - 1, level + 1)
         if share < _DOUBTFUL_SHARE:
@@ -116,6 +121,7 @@ def prepare_scene(
         )
     return Scene(
         image=image,
+        scale=scale,
         channels=tuple(channels),
         speckle_window=speckle_window,
         min_patch_pixels=min_patch_pixels,
@@ -136,7 +142,7 @@ def _polarisations(image: Raster, surveys: dict[int, _Survey]) -> tuple[dict[int
     names = {band: image.bands[band].name.upper() for band in surveys}
     if set(names.values()) <= {*_CO_POLARISED, *_CROSS_POLARISED}:
         return names, []
-    level = {band: thresholds.median_db(survey.counts) for band, survey in surveys.items()}
+    level = {band: thresholds.quantile_db(survey.counts, 0.5) for band, survey in surveys.items()}
     dark, bright = min(level, key=level.__getitem__), max(level, key=level.__getitem__)
     if level[bright] - level[dark] >= CONTRAST_DB:
         co, cross = image.bands[bright].index, image.bands[dark].index
@@ -147,18 +153,22 @@ def _polarisations(image: Raster, surveys: dict[int, _Survey]) -> tuple[dict[int
 
 
 def _automatic_channel(band: int, name: str, splits: Sequence[Split]) -> Channel:
-    cap = thresholds.CROSS_POLARISED_CAP_DB if name in _CROSS_POLARISED else thresholds.CO_POLARISED_CAP_DB
-    return Channel(band, name, thresholds.choose_threshold(splits, cap))
+    return Channel(band, name, thresholds.choose_threshold(splits, _cap_db(name)))
 
 
-def _survey(image: Raster, band: int, window: int, runner: Runner) -> _Survey:
-    tiles = replace(runner, tile_size=_SURVEY_PIXELS).tiles(image.grid.shape)
-    parts = list(runner.map(partial(_survey_tile, image, band, window), tiles, f"Finding a threshold in {image.title}"))
+def _cap_db(name: str) -> float:
+    return thresholds.CROSS_POLARISED_CAP_DB if name in _CROSS_POLARISED else thresholds.CO_POLARISED_CAP_DB
+
+
+def _survey(image: Raster, scale: Scale, band: int, window: int, runner: Runner) -> _Survey:
+    tiles = replace(runner, tile_size=SURVEY_PIXELS).tiles(image.grid.shape)
+    survey = partial(_survey_tile, image, scale, band, window)
+    parts = list(runner.map(survey, tiles, f"Finding a threshold in {image.title}"))
     return _Survey(np.sum([part.counts for part in parts], axis=0), tuple(s for part in parts for s in part.splits))
 
 
-def _survey_tile(image: Raster, band: int, window: int, tile: Tile) -> _Survey:
-    power = filtered_power(image, band, tile, window)
+def _survey_tile(image: Raster, scale: Scale, band: int, window: int, tile: Tile) -> _Survey:
+    power = filtered_power(image, scale, band, tile, window)
     blocks = [
         thresholds.histogram(power[row : row + BLOCK_PIXELS, col : col + BLOCK_PIXELS])
         for row in range(0, tile.height, BLOCK_PIXELS)
@@ -175,8 +185,8 @@ def _cleaning_note(window: int, min_patch_pixels: int, *, tiny: bool) -> str:
     return f"{speckle}{patches}."
 
 
-def _threshold_note(channel: Channel) -> str:
+def _threshold_note(channel: Channel, scale: Scale) -> str:
     found = channel.threshold
     origin = f"from {counted(found.blocks, 'block')} with a shore" if found.blocks else "the fallback"
-    edge = f"; {found.edge_db:g} dB beside other water" if found.edge_db > found.water_db else ""
-    return f"{channel.name} below {found.water_db:g} dB ({origin}{edge})"
+    edge = f"; {scale.spell(found.edge_db)} beside other water" if found.edge_db > found.water_db else ""
+    return f"{channel.name} below {scale.spell(found.water_db)} ({origin}{edge})"

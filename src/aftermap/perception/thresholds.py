@@ -29,6 +29,11 @@ class Split:
     dark: float
     bright: float
 
+    @property
+    def half_covered(self) -> float:
+        """The level of a pixel that is half of each side. Echoes add as power, not as decibels."""
+        return float(10 * np.log10((10 ** (self.dark / 10) + 10 ** (self.bright / 10)) / 2))
+
 
 @dataclass(frozen=True)
 class Threshold:
@@ -46,8 +51,8 @@ def histogram(power: Floats) -> Ints:
     return np.bincount(np.clip((decibels - _FLOOR_DB) / _STEP_DB, 0, _BINS - 1).astype(np.intp), minlength=_BINS)
 
 
-def median_db(counts: Ints) -> float:
-    return float(_LEVELS_DB[np.searchsorted(np.cumsum(counts), counts.sum() / 2)])
+def quantile_db(counts: Ints, share: float) -> float:
+    return float(_LEVELS_DB[np.searchsorted(np.cumsum(counts), counts.sum() * share)])
 
 
 def share_between(counts: Ints, low_db: float, high_db: float) -> float:
@@ -75,8 +80,23 @@ def bimodal_split(counts: Ints) -> Split | None:
 def choose_threshold(splits: Sequence[Split], cap_db: float) -> Threshold:
     """The median split of the blocks that hold a shore, at most `cap_db`; `cap_db` itself if none does."""
     # Field against town is bimodal too, and so is calm water against rippled.
-    shores = [split.at for split in splits if split.dark < cap_db and split.bright > cap_db - CONTRAST_DB]
+    shores = [split for split in splits if split.dark < cap_db and split.bright > cap_db - CONTRAST_DB]
     if not shores:
         return Threshold(cap_db, cap_db)
-    middle = round(float(np.median(shores)), 1)
-    return Threshold(min(middle, cap_db), min(middle, cap_db + CONTRAST_DB), len(shores))
+    middle, edge = _median_levels(shores)
+    return Threshold(min(middle, cap_db), min(edge, cap_db + CONTRAST_DB), len(shores))
+
+
+def relative_threshold(splits: Sequence[Split], counts: Ints) -> Threshold:
+    """For values of unknown scale: the median split, or without one whatever is far darker than most of the image."""
+    median = quantile_db(counts, 0.5)
+    # A block whose darker side is brighter than most of the image shows field against town.
+    if shores := [split for split in splits if split.dark < median + CONTRAST_DB / 2]:
+        return Threshold(*_median_levels(shores), len(shores))
+    level = round(median - CONTRAST_DB, 1)
+    return Threshold(level, level)
+
+
+def _median_levels(shores: Sequence[Split]) -> tuple[float, float]:
+    middle, edge = np.median([(split.at, split.half_covered) for split in shores], axis=0).round(1).tolist()
+    return middle, max(middle, edge)

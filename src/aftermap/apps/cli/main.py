@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import optical, serving, tracing, views
+from aftermap.apps.cli import optical, serving, tracing, views, water
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
     Debug,
@@ -20,12 +20,14 @@ from aftermap.apps.cli.options import (
     layers_of,
     settings_of,
 )
+from aftermap.apps.cli.train import train_app
 
 _PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 _OUT = Path("aftermap-out")
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}, **_PLAIN)
 map_app = typer.Typer(help="Make a hazard map from imagery.", **_PLAIN)
 app.add_typer(map_app, name="map")
+app.add_typer(train_app, name="train")
 
 
 def _print_version(asked: bool) -> None:
@@ -167,25 +169,7 @@ def tools(
     carry_out(work, views.show_tools, as_json=as_json, debug=debug)
 
 
-@map_app.command()
-def water(
-    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A Sentinel-1 scene, in dB or linear power.")],
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="MASK.tif", help="The mask to write.")],
-    before: Annotated[Path | None, typer.Option(metavar="IMAGE", help="A scene from before the flood.")] = None,
-    sets: SetFlags = None,
-    as_json: Json = False,
-    debug: Debug = False,
-) -> None:
-    """Map water: 0 dry, 1 flood, 2 permanent water, 255 not observed."""
-
-    def work() -> dict[str, Any]:
-        from aftermap.api import mapping
-
-        return mapping.map_water(image, out, before=before, settings=settings_of(sets))
-
-    carry_out(work, views.show_mask, as_json=as_json, debug=debug)
-
-
+map_app.command()(water.water)
 optical.register(map_app)
 tracing.register(map_app)
 app.command()(serving.mcp)

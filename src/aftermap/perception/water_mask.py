@@ -1,0 +1,53 @@
+"""The water mask as a file, and marking known permanent water in one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from aftermap.core.arrays import Geometries
+from aftermap.grid.grid import Grid
+from aftermap.grid.tiles import Runner, Tile
+from aftermap.layers import vocabulary
+from aftermap.layers.raster import Raster, write_geotiff
+from aftermap.layers.table import Features
+from aftermap.perception.lookup import burn
+from aftermap.spatial.regions import marked_ground
+
+DRY, FLOOD, PERMANENT, NOT_OBSERVED = 0, 1, 2, 255
+_COLOURS = {
+    DRY: (244, 241, 234, 255),
+    FLOOD: (0, 150, 230, 255),
+    PERMANENT: (20, 50, 120, 255),
+    NOT_OBSERVED: (160, 160, 160, 0),
+}
+
+
+def write_mask(out: Path, grid: Grid, tiles: Iterable[tuple[Tile, NDArray[np.uint8]]]) -> None:
+    tags = {"AFTERMAP_ROLE": "flood"}
+    write_geotiff(out, grid, tiles, dtype="uint8", nodata=NOT_OBSERVED, tags=tags, colours=_COLOURS)
+
+
+def with_permanent_water(mask: Raster, water: Raster | Features, out: Path, runner: Runner) -> Raster:
+    """The mask, with the flood that lies in `water` marked as permanent."""
+    shapes = marked_ground(water, unmarked=(vocabulary.DRY, vocabulary.NOT_OBSERVED), runner=runner)
+    parts = mask.grid.shapes_to_cells(shapes)[1] if len(shapes) else shapes
+    if shapely.is_empty(parts).all():
+        return mask.noting(warnings=[f"{water.title}: has no permanent water inside the image."])
+    tiles, index = runner.tiles(mask.grid.shape), shapely.STRtree(parts)
+    boxes = [shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height) for tile in tiles]
+    work = [(tile, parts[index.query(box)]) for tile, box in zip(tiles, boxes, strict=True)]
+    marked = runner.map(partial(_marked, mask), work, "Marking permanent water")
+    write_mask(out, mask.grid, zip(tiles, marked, strict=True))
+    return replace(mask, path=str(out.resolve())).noting(assumptions=[f"Water inside {water.title} is permanent."])
+
+
+def _marked(mask: Raster, work: tuple[Tile, Geometries]) -> NDArray[np.uint8]:
+    tile, parts = work
+    values = np.nan_to_num(mask.read(tile), nan=NOT_OBSERVED).astype(np.uint8)
+    values[(values == FLOOD) & burn(parts, tile)] = PERMANENT
+    return values
