@@ -131,9 +131,8 @@ def _index(bands: Bands, index: str) -> Floats:
 
 
 def _water(bands: Bands) -> Bools:
-    """Plainly water: darker in every infrared band than in green, which neither char nor soil is."""
-    infrared = [bands[name] for name in ("nir", "swir1") if name in bands]
-    return np.logical_and.reduce([bands.get("green", np.nan) > values for values in infrared])
+    """Darker in the infrared than in green, which neither char nor soil is."""
+    return np.asarray(bands.get("green", np.nan) > bands.get("swir1", bands["nir"]))
 
 
 def _drop(now: Bands, then: Bands, index: str) -> Floats:

@@ -55,7 +55,8 @@ class Draft:
         self.hazard, self._parameters = hazard, workflow.parameters
         self._steps = {step.id: step for step in workflow.steps}
         if hazard.workflow == "hazard" and hazard.key in hazard.roles:
-            self.amend("hazard", layer=f"@{hazard.key}")
+            in_images = hazard.key == "landslide" and not self.event.has(hazard.key) and shows(self.event, hazard)
+            self.amend("hazard", layer="$candidates" if in_images else f"@{hazard.key}")
         for step in workflow.steps if self.canopy else ():
             if "tree_cover" in step.args:
                 self.amend(step.id, min_canopy_pct=self.least_canopy())

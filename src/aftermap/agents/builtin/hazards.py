@@ -47,7 +47,15 @@ _BY_COMPARISON = {
 
 def shows(event: Event, hazard: Hazard) -> bool:
     compared = (event.has(role) and event.has(role, "before") for role in _BY_COMPARISON.get(hazard.key, ()))
-    return any(map(event.has, hazard.roles)) or any(compared)
+    return any(map(event.has, hazard.roles)) or any(compared) or _in_infrared(event, hazard)
+
+
+def _in_infrared(event: Event, hazard: Hazard) -> bool:
+    """Images beside a map are that map's background, and show no other hazard."""
+    if hazard.key not in ("flood", "landslide") or hazards_of(event):
+        return False
+    images = [layer.card() for layer in event.layers if layer.role == "optical"]
+    return sum("nir" in image.bands for image in images) >= (1 if hazard is FLOOD else 2)
 
 
 def hazards_of(event: Event) -> list[Hazard]:
