@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import optical, serving, tracing, views, water
+from aftermap.apps.cli import map_damage, optical, segmenting, serving, tracing, views, water
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
     Debug,
@@ -17,6 +17,7 @@ from aftermap.apps.cli.options import (
     OptionalFolder,
     Paths,
     SetFlags,
+    SeveralValues,
     layers_of,
     settings_of,
 )
@@ -170,8 +171,10 @@ def tools(
 
 
 map_app.command()(water.water)
+map_app.command(cls=SeveralValues)(map_damage.damage)
 optical.register(map_app)
 tracing.register(map_app)
+map_app.command()(segmenting.segment)
 app.command()(serving.mcp)
 
 

@@ -1,0 +1,1 @@
+"""Training a segmentation model on a folder of images and masks."""
