@@ -10,7 +10,7 @@ from aftermap.api.frames import is_geodataframe, spill
 from aftermap.core.errors import InputError
 from aftermap.core.files import hash_json
 from aftermap.layers.event import Event
-from aftermap.layers.loading import Discovery, assemble, discover, parse_layer_flag, read_source, source_files
+from aftermap.layers.loading import Discovery, Reading, assemble, discover, parse_layer_flag, read_source, source_files
 from aftermap.layers.source import Source
 from aftermap.plans.cache import Cache
 
@@ -46,9 +46,15 @@ def read_discovered(discovery: Discovery, cache: Cache) -> Event:
         hashes[source.path] = hashes_of(source, cache)
         key = hash_json(["reading", dataclasses.asdict(source), hashes[source.path]])
         if (reading := cache.get(key)) is None:
-            cache.put(key, reading := read_source(source))
+            cache.put(key, reading := _with_masks_traced(read_source(source)))
         readings.append(reading)
     return dataclasses.replace(assemble(discovery, readings), hashes=hashes)
+
+
+def _with_masks_traced(reading: Reading) -> Reading:
+    from aftermap.perception.traced import as_features
+
+    return dataclasses.replace(reading, layers=tuple(map(as_features, reading.layers)))
 
 
 def hashes_of(source: Source, cache: Cache) -> dict[str, str]:

@@ -8,7 +8,7 @@ import aftermap.tools
 from aftermap.plans.tool import Tool, Toolset
 
 # The geospatial specialist owns every other tool.
-_VISUAL = ("map_water", "derive_raster", "compare_rasters", "compare_footprints", "damage")
+_VISUAL = ("trace", "segment", "map_water", "derive_raster", "compare_rasters", "compare_footprints", "damage")
 _PLANNING = (
     *("road_network", "road_closures", "find_destinations", "access", "route", "assign_shelters", "plan_repairs"),
     *("site_facilities", "prioritise", "allocate", "needs", "debris", "clear_ground", "rank", "trend"),
@@ -32,7 +32,7 @@ _USUAL: dict[str, dict[str, object]] = {
     "flood_extent": {"flood": "@flood?", "depth": "@flood_depth?"},
 }
 _DATA_ARGUMENTS = ("expression", "constants", "supply", "footprint_m2")
-_MAKES = {"map_water": ("flood",)}
+_MAKES = {"map_water": ("flood",), "segment": ("flood",)}
 
 
 @cache

@@ -17,6 +17,7 @@ from aftermap.layers.reading.cells import Survey, is_usual_fill
 from aftermap.layers.reading.classes import class_of, stated_legend, water_legend
 from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import band_in, cues, length_unit_in, metres_per, words
+from aftermap.layers.reading.object_masks import object_mask
 from aftermap.layers.reading.optical import optical
 from aftermap.layers.reading.radar import radar
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
@@ -231,4 +232,5 @@ MEANINGS: dict[str, Callable[[Scene], dict[str, Any]]] = {
     **dict.fromkeys(("no2", "no2_normal"), measures.no2),
     **{role: partial(masks.hazard_mask, role=role) for role in EXTENT_ROLES},
     "tsunami": _tsunami,
+    **{role: partial(object_mask, role=role) for role in ("roads", "buildings")},
 }

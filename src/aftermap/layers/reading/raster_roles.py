@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from aftermap.layers.reading.names import band_in, cues, ems_mask, words
+from aftermap.layers.reading.object_masks import object_role
 from aftermap.layers.reading.optical import band_name
 from aftermap.layers.reading.radar import looks_like_decibels, looks_like_power, polarisation
 from aftermap.layers.reading.scene import Scene
@@ -33,7 +34,7 @@ def recognise_raster(scene: Scene) -> tuple[str | None, str | None]:
         return _by_ems_product(product, named | cues(path.parent.name), scene), "its Copernicus EMS name"
     if named & {"other_measure", "negated"}:
         return None, None
-    if role := _by_name(named, scene):
+    if role := object_role(named, scene) or _by_name(named, scene):
         normal = f"{role}_normal" in NORMAL_ROLES and (scene.climatology or "normal" in named)
         return (f"{role}_normal" if normal else role), "its name"
     if "int" in scene.dataset.dtypes[0] and len(scene.bands) >= 3 and not named & {"flood_depth", "population"}:

@@ -23,6 +23,7 @@ from aftermap.layers.reading.formats import (
     UnusableRasterError,
     vrt_members,
 )
+from aftermap.layers.reading.models import MODEL_TAG, legend_of_model_mask
 from aftermap.layers.reading.names import cues, ems_issue, ems_mask, telling_name, words
 from aftermap.layers.reading.notes import COPERNICUS_EMS, WORLDPOP, Notes
 from aftermap.layers.reading.raster_meanings import MEANINGS, plain
@@ -33,7 +34,7 @@ from aftermap.layers.reading.units import STATE_CRS, fits_degrees, settle_crs
 from aftermap.layers.source import Source
 from aftermap.layers.vocabulary import NORMAL_ROLES
 
-_FEATURE_ROLES = ("buildings", "roads", "facilities", "shelters", "places", "zones", "area")
+_FEATURE_ROLES = ("facilities", "shelters", "places", "zones", "area")
 _CREDITS = {r"world ?pop|\bppp\b": WORLDPOP, r"\bhansen gfc\b": "Hansen/UMD/Google/USGS/NASA, CC BY 4.0"}
 
 
@@ -119,11 +120,17 @@ def _layer(dataset: Any, grid: Grid, part: Slice, notes: Notes, *, several: bool
     scene = Scene(dataset, notes, name, grid, part.bands, samples, fills, part.climatology)
     role = source.role
     if role is None:
-        role, evidence = recognise_raster(scene)
+        # A model's mask has the role that its card gave it, or none: its name may mislead.
+        roleless = MODEL_TAG in dataset.tags() and "AFTERMAP_ROLE" not in dataset.tags()
+        role, evidence = (None, None) if roleless else recognise_raster(scene)
         notes.recognised(role, evidence, name)
     elif part.climatology and f"{role}_normal" in NORMAL_ROLES:
         role = f"{role}_normal"
+    if modelled := legend_of_model_mask(dataset.tags()):
+        notes.assume(f"was made by the model {dataset.tags()[MODEL_TAG][:100]}, whose accuracy here is not known.")
+        notes.source = replace(source, legend=source.legend or modelled)
     meaning = MEANINGS.get(role or "", plain)(scene)
+    notes.source = source
     role = meaning.pop("role", role)
     about = words(f"{name} {part.bands[0].name} {dataset.tags()}")
     credit = next((credit for pattern, credit in _CREDITS.items() if re.search(pattern, about)), None)
