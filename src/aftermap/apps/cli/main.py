@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import map_damage, optical, segmenting, serving, tracing, views, water
+from aftermap.apps.cli import map_damage, optical, scoring, segmenting, serving, tracing, views, water
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
     Debug,
@@ -174,6 +174,7 @@ map_app.command()(water.water)
 map_app.command(cls=SeveralValues)(map_damage.damage)
 optical.register(map_app)
 tracing.register(map_app)
+app.command(cls=SeveralValues)(scoring.score)
 map_app.command()(segmenting.segment)
 app.command()(serving.mcp)
 

@@ -216,3 +216,7 @@ def _bands(dataset: Any, notes: Notes) -> list[Band]:
             raise notes.error(f"has no band '{wanted}'. {suggest(wanted, (x.name or str(x.index) for x in bands))}")
         return picked[:1]
     return bands
+
+
+def grid_and_bands(dataset: Any, notes: Notes) -> tuple[Grid, list[Band]]:
+    return _grid(dataset, notes), _bands(dataset, notes)
