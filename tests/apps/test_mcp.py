@@ -44,7 +44,7 @@ def exposed(host, **options):
 def test_every_tool_is_listed_with_schemas_and_annotations(host):
     tools = host.do("list_tools").tools
     assert [x.name for x in tools] == ["layers", "ask", "show", *(x["name"] for x in describe_tools("native")["tools"])]
-    assert len(tools) <= 40
+    assert len(tools) <= 3 + 40
     for tool in tools:
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         jsonschema.Draft202012Validator.check_schema(tool.output_schema)

@@ -133,7 +133,7 @@ def _takes_made(parameter: Parameter) -> bool:
 
 
 def _is_read(kind: type) -> bool:
-    return issubclass(kind, Layer) and kind.kind in ("raster", "features", "table")
+    return issubclass(kind, Layer) and kind.kind in ("raster", "features", "table", "model")
 
 
 def _makes(tool: Tool, parameter: Parameter) -> bool:

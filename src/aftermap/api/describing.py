@@ -6,6 +6,8 @@ from aftermap.api.context import announce, runner
 from aftermap.api.loading import Data, Layers, load
 from aftermap.core.errors import InputError
 from aftermap.layers.describe import describe_layer
+from aftermap.layers.model import Model
+from aftermap.perception.segmentation.suitability import card_of
 from aftermap.plans.tool import Toolset
 from aftermap.tools.native import native_toolset
 from aftermap.workflows.loader import load_plan, workflow_files
@@ -20,6 +22,9 @@ def inspect(*data: Data, layers: Layers = None) -> dict[str, Any]:
             event.find(role)
         except InputError as unclear:
             warnings.append(str(unclear))
+    for layer in event.layers:
+        if isinstance(layer, Model):
+            card_of(layer.card())
     described = [describe_layer(layer, runner=runner()) for layer in event.layers]
     return {"event": event.name, "synthetic": event.synthetic, "layers": described, "warnings": warnings}
 

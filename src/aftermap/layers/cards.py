@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from aftermap.grid.frames import Frame
+from aftermap.grid.grid import Grid
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,9 @@ class Card:
     measure: str | None = None
     # One distinct label for each feature, where there are few enough to list.
     labels: tuple[str, ...] | None = None
+    # Of a raster, where it is known already.
+    grid: Grid | None = field(default=None, compare=False, repr=False)
+    # Of a model: its model card, as JSON text.
+    document: str = field(default="", repr=False)
     # Of a record.
     fields: Mapping[str, "Card"] = field(default_factory=dict)

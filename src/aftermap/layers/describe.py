@@ -6,6 +6,7 @@ from aftermap.core.errors import InputError
 from aftermap.grid.lonlat import lonlat_bounds, parse_crs
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.layer import Layer
+from aftermap.layers.model import Model
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
 from aftermap.layers.vocabulary import columns_of
@@ -31,6 +32,9 @@ def describe_layer(layer: Layer, *, runner: Runner = IN_PROCESS) -> dict[str, An
         entry |= _raster(layer, runner)
     elif isinstance(layer, Table):
         entry |= _table(layer)
+    elif isinstance(layer, Model):
+        legend = {str(at): name for at, name in enumerate(layer.legend)}
+        entry |= {"count": len(legend), "bands": list(layer.bands), "legend": legend}
     return entry | {"assumptions": list(layer.assumptions), "warnings": list(layer.warnings)}
 
 

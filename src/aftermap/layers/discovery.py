@@ -6,9 +6,10 @@ from pathlib import Path
 
 from aftermap.core.errors import InputError
 from aftermap.layers.reading.formats import is_sidecar, source_files
+from aftermap.layers.reading.models import CARD_FILE, card_in, model_files
 from aftermap.layers.source import Source
 from aftermap.layers.stated import EVENT_FILE, EventFile, absolute, read_event_file
-from aftermap.layers.vocabulary import IGNORE
+from aftermap.layers.vocabulary import IGNORE, MODEL
 
 _HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
 _Admits = Callable[[Source], bool]
@@ -80,6 +81,9 @@ def _expand(source: Source, warnings: list[str], admits: _Admits) -> list[Source
     path = absolute(Path(source.path)) if source.role == IGNORE else _existing(Path(source.path))
     if source.role == IGNORE and not path.exists():
         warnings.append(f"{path.name} is to be ignored, but there is no such file.")
+    if source.role == MODEL:
+        card = replace(source, path=str((path if path.is_dir() else path.parent) / CARD_FILE))
+        return [replace(card, path=str(card_in(path)))] if admits(card) else []
     found = _walk(path, set(), lambda each: admits(replace(source, path=each.path)))
     files = [file for file in found if file == path or file.name.lower() != EVENT_FILE]
     if not files and source.role != IGNORE:
@@ -126,6 +130,13 @@ def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{path}: cannot be listed: {error.strerror or error}") from error
     stems = {entry.stem.lower() for entry in entries if entry.suffix.lower() == ".shp"}
+    card = path / CARD_FILE
+    if card in entries:
+        # A folder inside the event that has a card is a model, with whatever samples and logs came with it.
+        if len(visited) > 1:
+            entries = [card]
+        elif admits(Source(path=str(card))):
+            entries = [entry for entry in entries if entry not in model_files(card)[1:]]
     for entry in entries:
         if entry.name.startswith(_HIDDEN):
             continue

@@ -162,6 +162,7 @@ class Raster(Layer):
             unit=self.unit,
             legend=tuple(dict.fromkeys(self.legend.values())),
             bands=tuple(band.name for band in self.bands),
+            grid=self.grid,
         )
 
     def summary(self) -> dict[str, Any]:

@@ -50,7 +50,10 @@ ROLES = (
     "zones",
     "area",
     "not_observed",
+    "model",
 )
+# The role of a segmentation model, which is a layer without a place.
+MODEL = "model"
 
 # Class names in the legend of a `flood` or `permanent_water` raster. Cells of any other class are affected.
 DRY, FLOOD, PERMANENT_WATER, NOT_OBSERVED = "dry", "flood", "permanent water", "not observed"

@@ -18,6 +18,8 @@ def show_layers(document: dict[str, Any]) -> None:
     rows = []
     for layer in document["layers"]:
         content = counted(layer["count"], "cell" if layer["kind"] == "raster" else layer.get("geometry", "row"))
+        if layer["kind"] == "model":
+            content = f"takes {listing(layer['bands'], limit=4)}"
         if layer["kind"] == "raster":
             content += f", {show(layer['min'])} to {show(layer['max'], layer['unit'])}"
         rows.append([layer["name"], layer["role"] or "-", content, (layer["crs"] or "-")[:24], layer["date"] or "-"])

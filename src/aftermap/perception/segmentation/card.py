@@ -8,10 +8,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, 
 
 from aftermap.core.files import write_json
 from aftermap.core.text import listing
+from aftermap.layers.reading.models import CARD_FILE, PLAIN_FILE_NAME, USUAL_WEIGHTS
 from aftermap.layers.vocabulary import DECIBELS, DISPLAY, LINEAR_POWER, REFLECTANCE, UNCALIBRATED
 from aftermap.plans.stored import parse_document, read_document
 
-CARD_FILE = "model-card.json"
+__all__ = ["CARD_FILE", "NO_DATA", "Architecture", "Imagery", "ModelCard", "Scaling"]
+
 # The value of a mask's cells where the imagery has no data.
 NO_DATA = 255
 _UNITS = {"sar": (DECIBELS, LINEAR_POWER, UNCALIBRATED), "optical": (REFLECTANCE, DISPLAY)}
@@ -85,7 +87,7 @@ class ModelCard(Imagery):
     description: str = ""
     licence: _Text
     # A file beside the card.
-    weights: str = "model.onnx"
+    weights: str = USUAL_WEIGHTS
     architecture: Architecture | None = None
     dates: Literal[1, 2] = 1
     # The earlier image, where it is unlike the later one.
@@ -113,7 +115,7 @@ class ModelCard(Imagery):
             raise ValueError(f"the overlap ({self.overlap}) must be less than the window ({self.window})")
         if self.resolution_m and self.resolution_m[0] > self.resolution_m[1]:
             raise ValueError("resolution_m is the finest pixel size, then the coarsest")
-        if not re.fullmatch(r"\w[\w .+-]*", self.weights):
+        if not PLAIN_FILE_NAME.fullmatch(self.weights):
             raise ValueError("weights is the name of a file beside the card, without a folder")
         if self.before and self.dates == 1:
             raise ValueError("a model with `before` has dates = 2")

@@ -12,6 +12,7 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.reading.optical import band_name
 from aftermap.layers.vocabulary import DECIBELS, LINEAR_POWER
 from aftermap.perception.segmentation.card import Imagery, ModelCard
+from aftermap.spatial.resampling import read_on
 
 # (channels, height, width)
 Stack = NDArray[np.float32]
@@ -41,12 +42,15 @@ def check_unit(wanted: Imagery, unit: str | None, title: str) -> None:
 
 
 def read_channels(card: ModelCard, images: Sequence[Raster], tile: Tile | None = None) -> Stack:
-    """The card's bands in its unit, unscaled, and NaN where there is no data. `images` share a grid, earliest first."""
-    channels = []
+    """The card's bands in its unit, unscaled, and NaN where there is no data.
+
+    `images` come earliest first, and are read on the grid of the last.
+    """
+    channels, grid = [], images[-1].grid
     for wanted, image in zip(card.images, images, strict=True):
         check_unit(wanted, image.unit, image.title)
         for at in band_positions(wanted, [band.name for band in image.bands], image.title):
-            values = image.read(tile, at)
+            values = read_on(image, grid, tile or grid.whole, at)
             if image.unit != wanted.unit:
                 to_decibels = wanted.unit == DECIBELS
                 values = 10 * np.log10(np.maximum(values, _FAINTEST_POWER)) if to_decibels else 10 ** (values / 10)
