@@ -7,6 +7,8 @@ from aftermap.layers.reading.draft import Draft, each
 from aftermap.layers.reading.names import key
 from aftermap.layers.vocabulary import EMS_GRADES, XBD_GRADES
 
+# The values of `grade_source`, which `map damage` writes.
+FROM_MODEL, FROM_LABEL, NOT_GRADED, NOT_SEEN = "model estimate", "label", "not graded", "not observed"
 _COLUMNS = ("damagegra", "damagegrade", "grade", "grading", "damage", "damageclass", "damagelevel", "subtype")
 _UNGRADED = ("", "notanalysed", "notanalyzed", "notapplicable", "unknown", "unclassified", "null", "na")
 _UNDAMAGED = ("none", "no", "intact", "undamaged", "notdamaged", "nodamage", "novisibledamage")
@@ -22,6 +24,11 @@ _MOST_UNKNOWN = 0.2
 def grades(draft: Draft) -> pd.Series | None:
     """On the scale that most values belong to."""
     stated = draft.column("grade")
+    if not stated and (sources := _estimate_sources(draft)) is not None:
+        # The other columns are the footprints' own, and must not stand in for an empty grade.
+        _warn_of_estimates(draft, sources)
+        if not (stated := draft.by_key.get("grade")):
+            return None
     for column in [stated] if stated else [draft.by_key[name] for name in _COLUMNS if name in draft.by_key]:
         texts = draft.text(column)
         keys = each(texts.str.removesuffix(".0"), key)
@@ -49,6 +56,28 @@ def grades(draft: Draft) -> pd.Series | None:
         if graded.notna().any() and not too_many:
             return graded.astype(pd.CategoricalDtype(scale, ordered=True))
     return None
+
+
+def xbd_code(text: str) -> int | None:
+    """The place of a word on the xBD scale; -1 if it says that there is no grade, and None if it is not known."""
+    grade = _spellings(XBD_GRADES).get(key(text))
+    return XBD_GRADES.index(grade) if grade else -1 if key(text) in _UNGRADED else None
+
+
+def _estimate_sources(draft: Draft) -> pd.Series | None:
+    """Where each grade came from, in a file that `map damage` wrote. A shapefile cuts the column's name short."""
+    sources = draft.text(draft.by_key.get("gradesource") or draft.by_key.get("gradesour"))
+    return sources if sources.isin((FROM_MODEL, FROM_LABEL, NOT_GRADED, NOT_SEEN)).any() else None
+
+
+def _warn_of_estimates(draft: Draft, sources: pd.Series) -> None:
+    if estimated := int((sources == FROM_MODEL).sum()):
+        draft.notes.warn(
+            f"{estimated:,} of its {len(draft):,} grades are model estimates from imagery, not observations. "
+            "Quote counts with the ranges that `map damage` gave."
+        )
+    elif not (sources == FROM_LABEL).any():
+        draft.notes.warn("has no grades, and a change ranking is not damage. Give `map damage` some --labels.")
 
 
 def _spellings(scale: tuple[str, ...]) -> dict[str, str]:

@@ -69,5 +69,24 @@ def read_xbd(source: Source) -> Layer:
     return one_layer(Draft(notes, (path.stem,), rows, geometries, crs, frame), "buildings", date=date, credit=_CREDIT)
 
 
+def read_outlines(notes: Notes) -> tuple[Draft, Geometries]:
+    """The buildings with their own properties, and their outlines as shares of the image's width and height."""
+    try:
+        document = json.loads(decode(read_bytes(Path(notes.source.path)))[0])
+        metadata = dict(document.get("metadata") or {})
+        mapped, drawn = (list(document["features"].get(name) or ()) for name in ("lng_lat", "xy"))
+        rows = pd.DataFrame([dict(feature.get("properties") or {}) for feature in mapped or drawn], dtype=object)
+        shapes, in_image = _shapes(mapped or drawn), repaired(_shapes(drawn), None)
+        by_uid = {(x.get("properties") or {}).get("uid"): shape for x, shape in zip(drawn, in_image, strict=True)}
+        size = (int(metadata.get("width", 1024)), int(metadata.get("height", 1024)))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, shapely.errors.GEOSException) as error:
+        raise notes.error(f"is not a whole xBD label file; it may be cut short or damaged ({error})") from error
+    if len(drawn) != len(rows) or ("uid" in rows and len(by_uid) == len(drawn)):
+        in_image = np.array([by_uid.get(uid) for uid in rows.get("uid", [None] * len(rows))], dtype=object)
+    placed = place(shapes, WGS84, notes) if mapped else (repaired(shapes, notes), None, Frame(True, None, size[::-1]))
+    names = (Path(str(metadata.get("img_name") or "")).stem,)
+    return Draft(notes, names, rows, *placed), shapely.transform(in_image, lambda points: points / size)
+
+
 def _shapes(features: list[Any]) -> Geometries:
     return shapely.from_wkt(np.array([feature["wkt"] for feature in features], dtype=object), on_invalid="fix")
