@@ -7,7 +7,6 @@ import os
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,9 +30,9 @@ def cells(path: Path | str) -> Floats:
 
 
 def layer(role: str, path: Path) -> Raster:
-    found = load(layers={role: path}).find(role)
+    (found,) = load(layers={role: path}).layers
     assert isinstance(found, Raster)
-    return replace(found, assumptions=())
+    return found
 
 
 def show(results: dict[str, list[Confusion]]) -> None:

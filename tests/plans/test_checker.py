@@ -25,7 +25,7 @@ def problems(steps, village, **options):
         (step("x", "exposure", hazard="$flood", layer="@flood_depth"), "only a population"),
         (step("x", "exposure", hazard="$flood", layer="@roads", zones="@facilities"), "takes polygons"),
         (step("x", "exposure", hazard="$flood", layer="@roads", road_classes=["motorwy"]), "Did you mean 'motorway'?"),
-        (step("x", "map_water", image="@population"), "role sar, but @population has the role population"),
+        (step("x", "map_water", image="@population"), "role sar or optical, but @population has the role population"),
         (step("x", "flood_extent", depth="@flood_depth", min_depth_m=-1), "greater than or equal to 0"),
         (step("x", "flood_extent", depth="@flood_depth", min_depth_m="$people.exposed"), "cannot be expressed in m"),
         (step("x", "total", table="$people"), "Use $people.rows"),

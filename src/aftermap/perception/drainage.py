@@ -118,12 +118,13 @@ def _flow(heights: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     pairs += [(index[:-1, :-1], index[1:, 1:]), (index[:-1, 1:], index[1:, :-1])]
     first, second = (np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
     both = known.ravel()[first] & known.ravel()[second]
+    lengths = np.repeat(np.sqrt([1, 1, 2, 2]), [pair[0].size for pair in pairs])[both]
     first, second = first[both], second[both]
-    # Of a cell's ways down, the one to its lowest neighbour costs least.
-    costs = np.maximum(level[first], level[second]) + 1e-6 * np.minimum(level[first], level[second])
+    # Of a cell's ways down, the steepest costs least.
+    costs = np.maximum(level[first], level[second]) - 1e-6 * abs(level[first] - level[second]) / lengths
     rim = index[known & ~ndimage.binary_erosion(known, np.ones((3, 3), dtype=bool))]
     ends = np.r_[first, rim], np.r_[second, np.full(len(rim), outside, dtype=np.int32)]
-    graph = sparse.coo_matrix((np.r_[costs, level[rim] * (1 + 1e-6)], ends), shape=(outside + 1, outside + 1))
+    graph = sparse.coo_matrix((np.r_[costs, level[rim]], ends), shape=(outside + 1, outside + 1))
     order, downstream = csgraph.breadth_first_order(csgraph.minimum_spanning_tree(graph), outside, directed=False)
     return np.where(downstream < 0, outside, downstream), order
 

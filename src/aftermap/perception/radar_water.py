@@ -18,9 +18,10 @@ from aftermap.perception.drainage import MAX_HEIGHT_M, MAX_SLOPE_DEGREES, Upland
 from aftermap.perception.radar_change import prepare_change
 from aftermap.perception.radar_pixels import classify
 from aftermap.perception.radar_scene import Scene, check_radar, prepare_scene
-from aftermap.perception.water_mask import NOT_OBSERVED, write_mask
+from aftermap.perception.water_mask import NOT_OBSERVED, write_water
 
 _LARGEST_WINDOW, _LARGEST_PATCH = 51, 500
+_RELATIVE = "It was mapped from uncalibrated radar with relative thresholds, so dark dry ground may count as water."
 
 
 def map_water(
@@ -79,7 +80,7 @@ def map_water(
         tags = {"TIFFTAG_IMAGEDESCRIPTION": "Likelihood of water, 0 to 100: a score, not a calibrated probability."}
         write_geotiff(out, image.grid, masks(), dtype="uint8", nodata=NOT_OBSERVED, tags=tags)
     else:
-        write_mask(out, image.grid, masks())
+        write_water(out, image, masks(), "" if scene.scale.calibrated else _RELATIVE)
     scenes = [scene, change.earlier] if change else [scene]
     rules, gaps = _terrain_notes(dem, uplands, tally) if dem else ([], [])
     return Raster(
@@ -137,7 +138,7 @@ def _warnings(scene: Scene, earlier: Scene | None, tally: Counter[str], *, autom
         )
     yield "Radar misses water in towns and under vegetation, and can take sand, tarmac and hill shadow for water."
     if not earlier:
-        yield "There is no before image, so rivers, lakes and the sea count as flood unless a permanent-water layer has them."
+        yield "There is no before image, so rivers, lakes and the sea count as flood unless known as permanent."
         return
     if not _kinds(scene) <= _kinds(earlier):
         yield f"{earlier.image.title}: lacks a polarisation of {title}, so some permanent water may count as flood."

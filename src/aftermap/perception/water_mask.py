@@ -10,26 +10,21 @@ import shapely
 from numpy.typing import NDArray
 
 from aftermap.core.arrays import Geometries
-from aftermap.grid.grid import Grid
+from aftermap.grid.gdal import open_raster
 from aftermap.grid.tiles import Runner, Tile
 from aftermap.layers import vocabulary
-from aftermap.layers.raster import Raster, write_geotiff
+from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
+from aftermap.perception.class_masks import UNSEEN, write_mask
 from aftermap.perception.lookup import burn
 from aftermap.spatial.regions import marked_ground
 
-DRY, FLOOD, PERMANENT, NOT_OBSERVED = 0, 1, 2, 255
-_COLOURS = {
-    DRY: (244, 241, 234, 255),
-    FLOOD: (0, 150, 230, 255),
-    PERMANENT: (20, 50, 120, 255),
-    NOT_OBSERVED: (160, 160, 160, 0),
-}
+DRY, FLOOD, PERMANENT, NOT_OBSERVED = 0, 1, 2, UNSEEN
+_COLOURS = ((0, 150, 230), (20, 50, 120))
 
 
-def write_mask(out: Path, grid: Grid, tiles: Iterable[tuple[Tile, NDArray[np.uint8]]]) -> None:
-    tags = {"AFTERMAP_ROLE": "flood"}
-    write_geotiff(out, grid, tiles, dtype="uint8", nodata=NOT_OBSERVED, tags=tags, colours=_COLOURS)
+def write_water(out: Path, image: Raster, tiles: Iterable[tuple[Tile, NDArray[np.uint8]]], caveat: str = "") -> None:
+    write_mask(out, image, tiles, role="flood", legend=vocabulary.WATER_MASK_LEGEND, colours=_COLOURS, caveat=caveat)
 
 
 def with_permanent_water(mask: Raster, water: Raster | Features, out: Path, runner: Runner) -> Raster:
@@ -42,7 +37,9 @@ def with_permanent_water(mask: Raster, water: Raster | Features, out: Path, runn
     boxes = [shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height) for tile in tiles]
     work = [(tile, parts[index.query(box)]) for tile, box in zip(tiles, boxes, strict=True)]
     marked = runner.map(partial(_marked, mask), work, "Marking permanent water")
-    write_mask(out, mask.grid, zip(tiles, marked, strict=True))
+    with open_raster(mask.path) as dataset:
+        caveat = dataset.tags().get("AFTERMAP_CAVEAT", "")
+    write_water(out, mask, zip(tiles, marked, strict=True), caveat)
     return replace(mask, path=str(out.resolve())).noting(assumptions=[f"Water inside {water.title} is permanent."])
 
 

@@ -64,7 +64,7 @@ def map_water(
         Setting("UN-SPIDER's recommended practice for Sentinel-1."),
     ] = 8,
 ) -> Raster:
-    """A water mask from a radar or optical scene: dry, flood, permanent water and not observed. Pass it to flood_extent."""
+    """A water mask from a radar or optical scene: dry, flood, permanent water, not observed. For flood_extent."""
     from aftermap.perception import optical_water, radar_water, water_mask
 
     path, runner = workspace.file("water.tif"), workspace.runner
