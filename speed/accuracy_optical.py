@@ -47,9 +47,13 @@ def sen1floods11(data: Path, out: Path) -> None:
     image = aftermap.load(path).find("optical")
     assert isinstance(image, Raster)
     mask = read(Path(map_water(image, out).path))[0]
-    green, nir = read(path)[[2, 7]]
+    green, nir, swir1 = read(path)[[2, 7, 11]]
     methods = {"Aftermap": confusion(mask == 1, labels == 1, valid=labels >= 0, observed=mask != 255)}
-    for name, water in {"NDWI > 0": green > nir, "Otsu on NIR": nir < threshold_otsu(nir)}.items():
+    for name, water in {
+        "MNDWI > 0": green > swir1,
+        "NDWI > 0": green > nir,
+        "Otsu on NIR": nir < threshold_otsu(nir),
+    }.items():
         methods[name] = confusion(water, labels == 1, valid=labels >= 0)
     show("Sen1Floods11, 1 chip", methods)
 
@@ -65,10 +69,11 @@ def ombria(data: Path, out: Path) -> None:
             )
             for when in ("_after", "_before")
         )
-        labels, (_, nir, green) = read(Path(str(path).replace("s2_after", "mask")))[0] > 0, read(path)[:3]
+        labels, (swir1, nir, green) = read(Path(str(path).replace("s2_after", "mask")))[0] > 0, read(path)[:3]
         for name, earlier in {"Aftermap, with before": before, "Aftermap, after only": None}.items():
             mask = read(Path(map_water(after, out, before=earlier).path))[0]
             methods[name] += confusion(mask == 1, labels, observed=mask != 255)
+        methods["MNDWI > 0"] += confusion(green > swir1, labels)
         methods["NDWI > 0"] += confusion(green > nir, labels)
         methods["Otsu on NIR"] += confusion(nir < threshold_otsu(nir), labels)
     show(f"OMBRIA, {len(tiles)} tiles", methods)

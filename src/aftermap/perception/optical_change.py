@@ -19,7 +19,7 @@ from aftermap.perception.baselines import season_doubts
 from aftermap.perception.class_masks import UNSEEN, write_mask
 from aftermap.perception.computed import write_computed
 from aftermap.perception.derived import INDICES, derive, normalised_difference, recipe_for
-from aftermap.perception.optical_scene import Bands, CloudMask, View, sample_windows, views_of
+from aftermap.perception.optical_scene import Bands, CloudMask, View, briefly_titled, sample_windows, views_of
 from aftermap.perception.patches import drop_small_patches
 from aftermap.spatial.resampling import read_on
 
@@ -76,6 +76,7 @@ def map_change(
 ) -> Raster:
     """dNBR, the drop in NDVI, or a mask of landslide candidates, on the grid of `image`."""
     card = change_card(image.card(), before.card(), change)
+    image, before = briefly_titled(image), briefly_titled(before)
     views = views_of(image, before, clouds, clouds_before)
     assert views.before
     notes, doubts = [f"{image.title} is compared with {before.title}."], [CAVEATS[change]]
@@ -130,14 +131,16 @@ def _index(bands: Bands, index: str) -> Floats:
     return normalised_difference(*(bands[name] for name in INDICES[index]))
 
 
-def _water(bands: Bands) -> Bools:
+def _water(bands: Bands, share: float = 1) -> Bools:
     """Darker in the infrared than in green, which neither char nor soil is."""
-    return np.asarray(bands.get("green", np.nan) > bands.get("swir1", bands["nir"]))
+    return np.asarray(bands.get("green", np.nan) > share * bands.get("swir1", bands["nir"]))
 
 
 def _drop(now: Bands, then: Bands, index: str) -> Floats:
     drop = _index(then, index) - _index(now, index)
-    return np.where(_water(then) & ~np.isnan(drop), 0, np.where(_water(now), np.nan, drop))
+    # A shore cell that was nearly water has not been flooded.
+    lasting = _water(then) | (_water(now) & _water(then, share=0.8))
+    return np.where(lasting & ~np.isnan(drop), 0, np.where(_water(now), np.nan, drop))
 
 
 def _drop_tile(after: View, before: View, index: str, tile: Tile) -> Floats:

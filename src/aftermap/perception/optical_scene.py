@@ -67,6 +67,13 @@ class Views:
     warnings: tuple[str, ...]
 
 
+def briefly_titled(image: Raster) -> Raster:
+    """A scene of many files goes by its name and date in notes, not by the list of them."""
+    if len(image.sources) < 2:
+        return image
+    return replace(image, sources=(), name=f"{image.name} ({image.date})" if image.date else image.name)
+
+
 def views_of(image: Raster, before: Raster | None, mask: CloudMask = None, mask_before: CloudMask = None) -> Views:
     if before and mask and mask.date and mask.date == before.date != image.date:
         mask, mask_before = None, mask

@@ -16,12 +16,13 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.vocabulary import REFLECTANCE, WATER_MASK_LEGEND
 from aftermap.perception.class_masks import UNSEEN, write_mask
 from aftermap.perception.derived import INDICES, normalised_difference, recipe_for
-from aftermap.perception.optical_scene import CloudMask, View, views_of
+from aftermap.perception.optical_scene import CloudMask, View, briefly_titled, views_of
 from aftermap.perception.patches import drop_small_patches
 
 _FLOOD, _PERMANENT = 1, 2
 _COLOURS = ((0, 150, 230), (20, 50, 120))
-_SOURCES = {"mndwi": "Xu 2006", "ndwi": "McFeeters 1996"}
+_ABOVE = {"mndwi": 0.124, "ndwi": 0.0}
+_SOURCES = {"mndwi": "Xu 2006; Jones 2019", "ndwi": "McFeeters 1996"}
 
 
 def water_index(image: Card) -> str:
@@ -50,6 +51,7 @@ def map_water(
     runner: Runner = IN_PROCESS,
 ) -> Raster:
     """Write the water mask of `image` to `path`. Water that `before` also shows is permanent water."""
+    image, before = briefly_titled(image), briefly_titled(before) if before else None
     images = [image, before] if before else [image]
     indices = [water_index(given.card()) for given in images]
     if any(path.resolve() == Path(given.path).resolve() for given in images):
@@ -64,7 +66,10 @@ def map_water(
             yield tile, mask
 
     mask = write_mask(path, image, masks(), role="flood", legend=WATER_MASK_LEGEND, colours=_COLOURS)
-    method = [f"{x.title}: water is {i.upper()} above 0 ({_SOURCES[i]})." for x, i in zip(images, indices, strict=True)]
+    method = [
+        f"{x.title}: water is {i.upper()} above {_ABOVE[i]:g} ({_SOURCES[i]})."
+        for x, i in zip(images, indices, strict=True)
+    ]
     return mask.noting(
         assumptions=[*method, *views.assumptions], warnings=[*views.warnings, *_warnings(images, indices, tally)]
     )
@@ -72,8 +77,10 @@ def map_water(
 
 def _water(view: View, tile: Tile, min_patch_pixels: int) -> NDArray[np.uint8]:
     bands, inner = view.read(tile.padded(min_patch_pixels)), slice(min_patch_pixels, -min_patch_pixels)
-    index = normalised_difference(*(bands[name] for name in INDICES[water_index(view.image.card())]))
-    return np.where(np.isnan(index), UNSEEN, drop_small_patches(index > 0, min_patch_pixels))[inner, inner].astype("u1")
+    used = water_index(view.image.card())
+    index = normalised_difference(*(bands[name] for name in INDICES[used]))
+    water = drop_small_patches(index > _ABOVE[used], min_patch_pixels)
+    return np.where(np.isnan(index), UNSEEN, water)[inner, inner].astype("u1")
 
 
 def _map_tile(
