@@ -27,7 +27,7 @@ def segmenter(
     masks: Annotated[str | None, _flag(form="PATTERN", says="The masks.")] = None,
     classes: Annotated[list[str] | None, _flag("--class", form="VALUE=NAME", says="Name a class. Repeatable.")] = None,
     ignore: Annotated[list[str] | None, _flag(form="VALUE", says="A mask value for no label. Repeatable.")] = None,
-    role: Annotated[str | None, _flag("--role", form="ROLE", says="The hazard mapped, as flood or burn.")] = None,
+    role: Annotated[str | None, _flag("--role", form="ROLE", says="What is mapped, as flood or roads.")] = None,
     sensor: Annotated[str, _flag(form="NAME", says="sar or optical; for unlike pairs, as optical,sar.")] = "",
     bands: Annotated[str, _flag(form="A,B", says="Use only these bands, by name or number.")] = "",
     pixel_size: Annotated[float | None, _flag(form="METRES", says="Of images without georeferencing.")] = None,

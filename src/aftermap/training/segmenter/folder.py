@@ -15,7 +15,9 @@ from aftermap.core.text import counted, fold, listing
 
 _Words: TypeAlias = tuple[str, ...]
 _SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".webp", ".vrt", ".img"}
-_MASK = re.compile(r"masks?|labels?(hand)?|lbl|gt|(ground)?truth|targets?|ann(otations?)?|seg(mentations?)?")
+_MASK = re.compile(r"masks?|labels?|lbl|gt|(ground)?truth|targets?|ann(otations?)?|seg(mentations?)?")
+# The word in image12 or mask12.
+_NUMBERED = re.compile(r"(?<![^\W_])(images?|img|masks?|labels?|gt|tile|before|after|pre|post)(?=\d)")
 _BEFORE = {"before", "pre", "t1", "time1", "a"}
 _AFTER = {"after", "post", "t2", "time2", "b"}
 _VALIDATION = {"val", "valid", "validation"}
@@ -103,7 +105,9 @@ def _lies_in(file: Path, names: set[str]) -> bool:
 
 
 def _words(file: Path) -> _Words:
-    return tuple(re.findall(r"[^\W_]+", fold(file.with_suffix("").as_posix())))
+    # Not split at digits: the 1 of s1 must not pass for scene 1.
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", file.with_suffix("").as_posix())
+    return tuple(re.findall(r"[^\W_]+", _NUMBERED.sub(r"\1 ", fold(spaced))))
 
 
 def _stated(folder: Path, flag: str, pattern: str, files: list[Path]) -> list[Path]:

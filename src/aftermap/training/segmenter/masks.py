@@ -14,12 +14,15 @@ from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.grid.tiles import Tile
 from aftermap.layers.vocabulary import BACKGROUND, DRY, UNAFFECTED_CLASS
 from aftermap.perception.segmentation.card import NO_DATA
+from aftermap.perception.segmentation.legends import HAZARD_ROLES
 
 # What a cell reads as where the file itself marks it as having no data.
 UNLABELLED = -(2**31)
 # Added to a colour's number, to keep pure blue apart from the grey 255.
 _COLOUR = 1 << 24
 _MOST_UNNAMED = 32
+# What the value 0 is called in a mask of each role.
+_NOTHING = {"flood": DRY, "permanent_water": DRY} | dict.fromkeys((*HAZARD_ROLES, "built_up"), UNAFFECTED_CLASS)
 
 
 def read_mask(path: Path, tile: Tile) -> NDArray[np.int32]:
@@ -101,7 +104,7 @@ def settle_classes(
             f"{seen[unnamed[0]]}: the masks hold {_shown(unnamed)}, which no class has. Add --class VALUE=NAME or "
             "--ignore VALUE. Masks that were saved as JPEG or resized smoothly must be made again."
         )
-    nothing = DRY if role == "flood" else UNAFFECTED_CLASS if role else BACKGROUND
+    nothing = _NOTHING.get(role or "", BACKGROUND)
     defaults = {x: role if role and len(unnamed) == 1 else f"class {_shown([x])}" for x in unnamed}
     name_of = {0: nothing, **defaults, **named}
     names = list(dict.fromkeys(name_of[value] for value in values))

@@ -26,10 +26,10 @@ class _SmallEncoder(nn.Module):  # type: ignore[misc]
     def __init__(self, bands: int) -> None:
         super().__init__()
         deeper = (nn.Sequential(_convolution(a, b, stride=2), _convolution(b, b)) for a, b in pairwise(_WIDTHS))
-        self.levels = nn.ModuleList([_convolution(bands, _WIDTHS[0], stride=2), *deeper])
+        self.levels = nn.ModuleList([_convolution(2 * bands, _WIDTHS[0], stride=2), *deeper])
 
     def forward(self, values: Tensor) -> list[Tensor]:
-        features = []
+        features, values = [], torch.cat([values, _local_contrast(values)], dim=1)
         for level in self.levels:
             values = level(values)
             features.append(values)
@@ -57,6 +57,18 @@ class UNet(nn.Module):  # type: ignore[misc]
             raised = _resized(self.narrowings[level](values), features[level])
             values = self.merges[level](features[level] + raised)
         return _resized(self.head(values), image)
+
+
+def _local_contrast(image: Tensor) -> Tensor:
+    """Each cell against the 136 x 136 around it: what holds when scenes are stretched or calibrated differently."""
+
+    def around(values: Tensor) -> Tensor:
+        return functional.avg_pool2d(functional.avg_pool2d(values, 8), 17, 1, 8, count_include_pad=False)
+
+    mean = around(image)
+    # The floor keeps the noise of even ground from being raised to full contrast.
+    gain = (around(image * image) - mean * mean).clamp(min=0).add(0.05).rsqrt()
+    return (image - _resized(mean, image)) * _resized(gain, image)
 
 
 def _resized(values: Tensor, like: Tensor) -> Tensor:

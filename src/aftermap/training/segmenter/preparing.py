@@ -9,11 +9,11 @@ import numpy as np
 
 from aftermap.core.errors import InputError
 from aftermap.core.files import hash_json
-from aftermap.core.text import counted, listing, suggest
+from aftermap.core.text import counted, listing
 from aftermap.grid.tiles import Progress
-from aftermap.layers.vocabulary import DRY, EXTENT_ROLES, UNAFFECTED_CLASS
 from aftermap.perception.drainage import cell_size_m
 from aftermap.perception.segmentation.card import ModelCard, Scaling
+from aftermap.perception.segmentation.legends import mask_legend
 from aftermap.training.segmenter.chips import CHIP_SIDE, Chip, Chips, survey
 from aftermap.training.segmenter.folder import find_scenes
 from aftermap.training.segmenter.imagery import Opened, imagery_of, open_scenes
@@ -21,7 +21,6 @@ from aftermap.training.segmenter.masks import Classes, settle_classes
 from aftermap.training.segmenter.request import Request
 from aftermap.training.segmenter.splitting import held_out
 
-_ROLES = ("flood", "burn", *EXTENT_ROLES)
 # A model is taken to hold for pixels this many times finer or coarser than those it saw.
 _RESOLUTION_LEEWAY = 1.5
 _FEW_SCENES = 5
@@ -43,8 +42,6 @@ class Prepared:
 def prepare(request: Request, earlier: ModelCard | None, progress: Progress) -> Prepared:
     """A model that continues from `earlier` keeps its bands and their scaling."""
     role = request.role or (earlier.role if earlier and not request.classes else None)
-    if role and role not in _ROLES:
-        raise InputError(f"--role {role}: is no hazard that a mask can show. {suggest(role, _ROLES)}")
     found = find_scenes(request.folder, request.images, request.before, request.masks)
     sensors = request.sensors
     if earlier:
@@ -64,8 +61,6 @@ def prepare(request: Request, earlier: ModelCard | None, progress: Progress) -> 
         progress("Reading scenes", done, len(opened))
     seen = {value: chip.source.scene.mask for chip in chips for value in chip.counts}
     classes = settle_classes(seen, request.classes, request.ignore, role)
-    if role and not {DRY, UNAFFECTED_CLASS} & set(classes.names):
-        raise InputError(f"--role {role}: every class would count as affected. Name one '{UNAFFECTED_CLASS}'.")
     chips = [chip for chip in chips if chip.labelled(classes)]
     scenes = {chip.source.scene.name: chip.source.scene for chip in chips}
     if bare := [source.scene.name for source in opened if source.scene.name not in scenes]:
@@ -87,6 +82,8 @@ def prepare(request: Request, earlier: ModelCard | None, progress: Progress) -> 
     if not stated["resolution_m"]:
         warnings.append("The pixel size is not known, so the model will accept any. State it with --pixel-size.")
     card = ModelCard.model_validate(card.model_dump() | ({} if earlier else _scalings(card, training)) | stated)
+    # What inference would refuse is refused now, before the training.
+    mask_legend(card)
     contents = [
         (x.source.scene.name, x.source.scene.name in held, x.counts, [f"{total:.6g}" for total in x.sums.flat])
         for x in chips

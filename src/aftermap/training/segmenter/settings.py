@@ -12,10 +12,10 @@ from aftermap.core.text import suggest
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    steps: int = Field(default=1500, ge=1)
-    batch_size: int = Field(default=8, ge=1)
+    steps: int = Field(default=1200, ge=1)
+    batch_size: int = Field(default=12, ge=1)
     crop: int = Field(default=128, ge=64, multiple_of=32)
-    learning_rate: float = Field(default=0.003, gt=0)
+    learning_rate: float = Field(default=0.002, gt=0)
     validation_share: float = Field(default=0.15, gt=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
