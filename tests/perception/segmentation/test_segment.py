@@ -153,6 +153,14 @@ def test_the_command_does_not_hide_a_wrong_sensor(event, tmp_path):
     )
 
 
+def test_sixteen_bits_given_to_a_model_of_eight_are_warned_of(tmp_path):
+    colour = {"sensor": "optical", "unit": "display", "bands": ["red"], "scaling": {"mean": [124], "std": [58]}}
+    model = write_model(tmp_path / "net", **colour)
+    for dtype, value, warned in (("uint8", 250, False), ("uint16", 2500, True)):
+        picture = write_raster(tmp_path / f"{dtype}.tif", np.full((3, 9, 9), value), dtype=dtype, cell=10)
+        assert ("different scales" in str(segment(picture, "--model", model, "-o", tmp_path / "y.tif"))) is warned
+
+
 def test_the_model_is_loaded_once_for_all_tiles_and_runs(event, tmp_path, monkeypatch):
     sessions, real = [], onnxruntime.InferenceSession
     monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *a, **k: sessions.append(1) or real(*a, **k))

@@ -21,6 +21,9 @@ def test_safetensors_under_other_names_give_the_librarys_own_answer(tmp_path):
     torch.manual_seed(0)
     options = {"depths": [1, 1, 1, 1], "decoder_hidden_size": 16}
     module = SegformerForSemanticSegmentation(SegformerConfig(num_channels=1, num_labels=2, **options)).eval()
+    with torch.no_grad():
+        # Centred, so that both classes appear.
+        module.decode_head.classifier.bias -= module(torch.from_numpy(IMAGE[None])).logits.mean((0, 2, 3))
     save_file({f"net.{name}": each for name, each in module.state_dict().items()}, tmp_path / "w.safetensors")
     with torch.no_grad():
         logits = module(torch.from_numpy(IMAGE[None])).logits

@@ -26,7 +26,7 @@ from aftermap.perception.segmentation.card import NO_DATA, ModelCard
 from aftermap.perception.segmentation.legends import HAZARD_ROLES, MaskLegend, mask_legend
 from aftermap.perception.segmentation.networks import load_network, require_trust
 from aftermap.perception.segmentation.preprocessing import read_channels
-from aftermap.perception.segmentation.suitability import check_imagery, pixel_size_m
+from aftermap.perception.segmentation.suitability import check_imagery, pixel_size_m, unfamiliar_values
 from aftermap.perception.segmentation.windows import Labels, segment_tile
 
 # A window across two tiles is run for each, so tiles are this much wider than usual. Memory goes by a row of windows.
@@ -76,7 +76,7 @@ def segment(
         grid=image.grid,
         legend=legend.names,
         assumptions=tuple(_assumptions(card, legend, image, before)),
-        warnings=tuple(_warnings(card, image)),
+        warnings=(*_warnings(card, image), *unfamiliar_values(card, images)),
     )
 
 

@@ -1,24 +1,29 @@
-"""Whether a model is fit for some imagery, from cards alone: the checker asks before anything runs."""
+"""Whether a model is fit for some imagery. The checker asks before anything runs, from cards alone."""
 
 import json
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
 
 from aftermap.core.errors import InputError
 from aftermap.grid.grid import Grid
+from aftermap.grid.tiles import Tile
 from aftermap.layers.cards import Card
+from aftermap.layers.raster import Raster
 from aftermap.layers.reading.models import CARD_FILE
 from aftermap.perception.segmentation.architectures import builder_of
-from aftermap.perception.segmentation.card import Imagery, ModelCard
+from aftermap.perception.segmentation.card import Imagery, ModelCard, Scaling
 from aftermap.perception.segmentation.legends import mask_legend
-from aftermap.perception.segmentation.preprocessing import band_positions, check_unit
+from aftermap.perception.segmentation.preprocessing import band_positions, check_unit, read_channels
 from aftermap.plans.stored import parse_document
 from aftermap.spatial.metric import ELLIPSOID
 
 _SENSORS = {"sar": "radar", "optical": "optical"}
 # A nominal 10 m pixel is not quite that on the ground.
 _SLACK = 1.05
+# Open water lies some three deviations from the mean of a radar training set; 16 bits taken for 8 lie dozens away.
+_FAR_DEVIATIONS, _SAMPLE_SIDE = 6, 128
 
 
 def card_of(model: Card) -> ModelCard:
@@ -76,3 +81,22 @@ def _problems(card: ModelCard, wanted: Imagery, image: Card) -> list[str]:
                 f"{finest:.3g} to {coarsest:.3g} m.{remedy}"
             )
     return problems
+
+
+def unfamiliar_values(card: ModelCard, images: Sequence[Raster]) -> Iterator[str]:
+    """A unit such as `display` leaves the scale open, so nine patches are held against the card's scaling."""
+    height, width = images[-1].grid.shape
+    rows, cols = ({max(side * sixth // 6 - _SAMPLE_SIDE // 2, 0) for sixth in (1, 3, 5)} for side in (height, width))
+    patches = [
+        Tile(row, col, min(_SAMPLE_SIDE, height - row), min(_SAMPLE_SIDE, width - col)) for row in rows for col in cols
+    ]
+    channels = iter(np.hstack([read_channels(card, images, each).reshape(card.channels, -1) for each in patches]))
+    for wanted, image in zip(card.images, images, strict=True):
+        means, stds = (np.broadcast_to(each, len(wanted.bands)) for each in (wanted.scaling.mean, wanted.scaling.std))
+        far = [
+            f"{np.nanmedian(values):.3g} in {band}, where the model {card.name} expects about {mean:.3g}"
+            for band, mean, std, values in zip(wanted.bands, means, stds, channels, strict=False)
+            if np.isfinite(values).any() and abs(np.nanmedian(values) - mean) > _FAR_DEVIATIONS * std
+        ]
+        if far and wanted.scaling.std != Scaling().std:
+            yield f"{image.title}: its usual value is {far[0]}. If they are on different scales, the mask is wrong."
