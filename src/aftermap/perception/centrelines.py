@@ -44,7 +44,7 @@ def centrelines(
     bridged = np.r_[np.zeros(len(lines), bool), np.ones(len(bridges), bool)]
     lines = np.concatenate([lines, bridges])
     ends, _, degrees = _ends(lines)
-    widths = np.array([2 * np.median(ground.radius(shapely.get_coordinates(x))) - ground.cell for x in lines])
+    widths = np.array([2 * np.median(ground.radius(shapely.get_coordinates(x))) - ground.cell / 2 for x in lines])
     to_edge = (degrees == 1) & ground.at_edge(ends)
     speck = (degrees == 1).all(axis=1) & (shapely.length(lines) < np.maximum(2 * min_spur_m, widths))
     finished = [_finished(lines[at], to_edge[at], widths[at] / 2, ground) for at in np.flatnonzero(~speck)]

@@ -56,9 +56,7 @@ def trace_mask(
     grid, cell_m = mask.grid, cell_size_m(mask.grid)
     (doubtful, refused), size = _COARSE_M[what], float(np.sqrt(cell_m.prod()))
     if not size <= 1.02 * refused:
-        raise InputError(
-            f"{mask.title}: cells of {size:.3g} m are too coarse for {what} (at most {refused} m)."
-        )
+        raise InputError(f"{mask.title}: cells of {size:.3g} m are too coarse for {what} (at most {refused} m).")
     marks = marks_of(mask, what, classes, runner)
     if what == "roads":
         traced = _roads(mask, marks, cell_m, min_spur_m, max_gap_m, runner)
