@@ -128,6 +128,13 @@ def test_water_is_told_from_lakes_and_snow(tmp_path):
     assert (read(mask.path) == expected((1, A), (2, B), (255, C))).all()
 
 
+def test_map_water_takes_an_optical_image_and_its_cloud_mask(tmp_path):
+    after, _ = pair(tmp_path, (s.WATER, A), (s.SHADOW, C))
+    clouds = write(tmp_path / "c.tif", expected((1, C)), None, "uint8")
+    CliRunner().invoke(app, f"map water {after} --clouds {clouds} -o {tmp_path}/m.tif".split())
+    assert (read(tmp_path / "m.tif") == expected((1, A), (255, C))).all()
+
+
 @pytest.mark.parametrize("change", ["burn", "landslides"])
 def test_tiles_leave_no_seam(tmp_path, change):
     cells = ndimage.shift(scene((s.SOIL, B), (s.CLOUD, SKY), (s.SHADOW, SHADE)), (0, 1.4, -0.5), mode="nearest")
@@ -151,6 +158,7 @@ def test_pictures_radar_and_lone_images_are_refused(tmp_path):
     assert not (tmp_path / "m.tif").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spectrum", "word"), [(s.CHAR, "wildfire"), (s.MUDDY, "flood"), (s.SOIL, "landslides")], ids=["a", "b", "c"]
 )
@@ -166,6 +174,7 @@ def test_a_folder_of_imagery_and_people_is_assessed_and_asked(tmp_path, spectrum
     assert pytest.approx(60, rel=1e-3) in list(figures(answer).values())
 
 
+@pytest.mark.slow
 def test_cems_wildfire_by_grade(data):
     """Against cells counted row by row, each with its area on the ellipsoid."""
     from pyproj import Geod

@@ -24,6 +24,8 @@ def map_water(
     before: Path | None = None,
     dem: Path | None = None,
     permanent_water: Path | None = None,
+    clouds: Path | None = None,
+    clouds_before: Path | None = None,
     likelihood: Path | None = None,
     depth: Path | None = None,
     sensor: str | None = None,
@@ -31,7 +33,7 @@ def map_water(
 ) -> dict[str, Any]:
     """Write the mask to `out`; `likelihood` and `depth` name further files to write. `sensor` is radar or optical."""
     outputs = {name: path for name, path in {"mask": out, "likelihood": likelihood, "depth": depth}.items() if path}
-    _check_outputs(outputs, [given for given in (image, before, dem, permanent_water) if given])
+    _check_outputs(outputs, [given for given in (image, before, dem, permanent_water, clouds, clouds_before) if given])
     if depth and not dem:
         raise InputError(f"{depth}: depth is estimated from heights. Give a DEM with --dem.")
     if sensor is not None and sensor not in _ROLES:
@@ -43,6 +45,10 @@ def map_water(
             f"{before}: is not from the same kind of sensor as {image}. Give two radar or two optical images."
         )
     layers = {f"{role}@after": image, f"{role}@before": before} if before else {role: image}
+    masks = {f"not_observed@{date}": path for date, path in (("after", clouds), ("before", clouds_before)) if path}
+    if masks and role != "optical":
+        raise InputError(f"{image}: is a radar image, which sees through cloud. Leave the cloud masks out.")
+    layers |= masks
     event = load(layers=layers | {k: v for k, v in {"dem": dem, "permanent_water": permanent_water}.items() if v})
     scene = event.find(role)
     # Nothing can be measured on a plain image, but it can still be mapped.
@@ -86,6 +92,8 @@ def _role_of(image: Path) -> str:
 
 def _plan(role: str, outputs: Mapping[str, Path], *, measured: bool) -> Plan:
     args: dict[str, Any] = {"image": f"@{role}", "before": f"@{role}@before?", "dem": "@dem?"}
+    if role == "optical":
+        args |= {"clouds": "@not_observed?", "clouds_before": "@not_observed@before?"}
     steps = [Step(id="water", tool="map_water", args=args | {"permanent_water": "@permanent_water?"})]
     if "likelihood" in outputs:
         steps.append(Step(id="likelihood", tool="map_water", args=args | {"likelihood": True}))

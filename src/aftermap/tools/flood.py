@@ -107,7 +107,8 @@ def _foresee_flood(
     if source is None:
         raise NotApplicableError(
             "There is no flood to measure. It needs `flood` (polygons, a mask, or map_water's result) or `depth`: "
-            "give one with --layer flood=PATH, flood_depth=PATH or sar=PATH."
+            "give one with --layer flood=PATH, flood_depth=PATH or sar=PATH. An optical image serves only if it has "
+            "infrared bands: by colour alone, muddy water cannot be told from soil."
         )
     if estimate_depth and depth is None and dem is None:
         raise InputError("estimate_depth needs heights. Give a DEM with --layer dem=PATH.")

@@ -20,6 +20,8 @@ def water(
     permanent_water: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Polygons or a mask of water that is always there.")
     ] = None,
+    clouds: Annotated[Path | None, typer.Option(metavar="FILE", help="The cloud mask of an optical IMAGE.")] = None,
+    clouds_before: Annotated[Path | None, typer.Option(metavar="FILE", help="That of the scene before.")] = None,
     likelihood: Annotated[
         Path | None, typer.Option(metavar="OUT.tif", help="Also write a score for water, 0 to 100. Radar only.")
     ] = None,
@@ -42,6 +44,8 @@ def water(
             before=before,
             dem=dem,
             permanent_water=permanent_water,
+            clouds=clouds,
+            clouds_before=clouds_before,
             likelihood=likelihood,
             depth=depth,
             sensor=sensor,
