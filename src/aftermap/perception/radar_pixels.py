@@ -30,9 +30,10 @@ def classify(
     darkness = np.fmax.reduce([channel.threshold.water_db - level for channel, level in now.items()])
     observed, seeds = ~np.isnan(darkness), darkness > 0
     below_edge = np.array([channel.threshold.edge_db - level for channel, level in now.items()])
-    allowed = (below_edge > 0).any(axis=0)
+    allowed = np.fmax.reduce(below_edge) > 0
 
-    drops, dark_before = [], np.zeros(padded.shape, dtype=bool)
+    drops: list[Floats] = []
+    dark_before = np.zeros(padded.shape, dtype=bool)
     if change and change.pairs:
         rows, cols = np.indices(padded.shape).reshape(2, -1)
         for pair in change.pairs:
@@ -53,7 +54,7 @@ def classify(
         upland[water] = found == 1
         counts.update({"upland": int(upland.sum()), "no height": int(np.isnan(found).sum())})
         water &= ~upland
-    bright = (below_edge <= 0).any(axis=0)[inner]
+    bright = np.fmin.reduce(below_edge)[inner] <= 0
     counts.update({"water": int(water.sum()), "bright in one band": int((water & bright).sum())})
 
     values = np.where(water, FLOOD, DRY)
