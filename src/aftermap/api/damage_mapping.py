@@ -158,10 +158,10 @@ def _ask_for_labels(
     # An earlier file may hold someone's work, so only an identical one is written over.
     names = (out.with_name(f"{out.stem}-labels-{number}.csv") for number in count(1))
     table = next(path for path in names if not path.exists() or (path.is_file() and path.read_bytes() == text.encode()))
-    with atomic_path(table.with_suffix(".jpg")) as unfinished:
-        buildings.contact_sheet(uids).save(unfinished, quality=92, subsampling=0)
+    with atomic_path(table.with_suffix(".png")) as unfinished:
+        buildings.contact_sheet(uids).save(unfinished, compress_level=1)
     write_text(table, text)
-    return {"uids": uids, "csv": str(table), "sheet": str(table.with_suffix(".jpg"))}
+    return {"uids": uids, "csv": str(table), "sheet": str(table.with_suffix(".png"))}
 
 
 def _limits(document: Mapping[str, Any], buildings: Buildings, *, before: bool) -> list[str]:

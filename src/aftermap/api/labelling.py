@@ -7,11 +7,14 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import shapely
 from PIL import Image
 
 from aftermap.api.context import announce, runner
+from aftermap.api.loading import hashes_of
 from aftermap.core.arrays import Ints
 from aftermap.core.errors import InputError
+from aftermap.core.files import hash_json
 from aftermap.core.text import counted, listing, suggest
 from aftermap.layers.loading import read_source
 from aftermap.layers.raster import Raster
@@ -66,18 +69,24 @@ class Buildings:
 
     def pictures(self, uid: str, size: int = sheet.PICTURE_PX) -> list[Image.Image]:
         """One building, outlined: before, if an image shows it, then after."""
-        if uid not in self.seen_uids:
-            raise InputError(f"No building that the images show has the uid '{uid}'.")
-        row = self.uids.index(uid)
-        for scene in self.scenes:
-            if row < len(scene.after.shapes):
-                break
-            row -= len(scene.after.shapes)
-        views = [view.only(np.array([row])) for view in (scene.before, scene.after) if view]
-        return [crops.outlined(view, np.array([0]), size)[0] for view in views if crops.batches(view, 1)]
+        return self._pictures([uid], size)[uid]
 
     def contact_sheet(self, uids: Sequence[str]) -> Image.Image:
-        return sheet.contact_sheet([(uid, self.pictures(uid)) for uid in uids])
+        return sheet.contact_sheet(list(self._pictures(uids, sheet.PICTURE_PX).items()))
+
+    def _pictures(self, uids: Sequence[str], size: int) -> dict[str, list[Image.Image]]:
+        if absent := set(uids) - set(self.seen_uids):
+            raise InputError(f"No building that the images show has the uid '{min(absent)}'.")
+        pictures: dict[str, list[Image.Image]] = {uid: [] for uid in uids}
+        rows = np.array([self.uids.index(uid) for uid in pictures])
+        for scene in self.scenes:
+            here = np.flatnonzero((rows >= 0) & (rows < len(scene.after.shapes)))
+            for view in (view.only(rows[here]) for view in (scene.before, scene.after) if view and len(here)):
+                for batch in crops.batches(view, runner().tile_size):
+                    for at, picture in zip(here[batch], crops.outlined(view, batch, size), strict=True):
+                        pictures[list(pictures)[at]].append(picture)
+            rows = rows - len(scene.after.shapes)
+        return pictures
 
 
 def open_buildings(
@@ -105,13 +114,12 @@ def open_buildings(
         raise InputError("Some footprints are in pixels and others on the map, so one file cannot hold them.")
     uids = _uids(drafts)
     try:
-        folder = Cache.default().folder / "features"
-        described = describe(scenes, learned=features != "plain", cache=folder, runner=runner())
+        described = _described(scenes, learned=features != "plain")
     except NoBackboneError as reason:
         if features != "auto":
             raise InputError(str(reason)) from reason
-        warnings.append(f"Plain image features (colour, edges, texture) are used, which are less accurate. {reason}")
-        described = describe(scenes, learned=False, runner=runner())
+        warnings.append(f"Plain image features (colour, edges, texture) are used, not a pretrained model's. {reason}")
+        described = _described(scenes, learned=False)
     if not described.seen.any():
         raise InputError(
             f"{listing((x.name for x in footprints), limit=3)}: no footprint lies on an observed part of its image. "
@@ -119,6 +127,19 @@ def open_buildings(
         )
     warnings += [warning for draft in drafts for warning in draft.notes.warnings]
     return Buildings(tuple(drafts), tuple(scenes), uids, described, tuple(warnings))
+
+
+def _described(scenes: Sequence[Scene], *, learned: bool) -> Descriptions:
+    """Kept whole under the hash of the images and outlines, so that the next round cuts no crops."""
+    cache, content = Cache.default(), []
+    for view in (view for scene in scenes for view in (scene.after, scene.before)):
+        if view:
+            files = [list(hashes_of(source, cache).values()) for source in view.image.sources]
+            content.append([files, repr(view.image.bands), shapely.to_wkb(view.shapes, hex=True).tolist()])
+    key = hash_json(["buildings", learned, len(scenes), content])
+    if (described := cache.get(key)) is None:
+        cache.put(key, described := describe(scenes, learned=learned, cache=cache.folder / "features", runner=runner()))
+    return described
 
 
 def _image(path: Path) -> Raster:

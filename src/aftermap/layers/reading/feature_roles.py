@@ -8,6 +8,7 @@ import shapely
 from aftermap.layers.reading import flood_shapes
 from aftermap.layers.reading.columns import admin_columns, is_ems, people_columns
 from aftermap.layers.reading.draft import Draft, each
+from aftermap.layers.reading.grades import estimate_sources
 from aftermap.layers.reading.hazard_shapes import event_roles
 from aftermap.layers.reading.kinds import kinds_in, known_kinds
 from aftermap.layers.reading.names import cues, words
@@ -48,6 +49,8 @@ def recognise(draft: Draft) -> Recognition:
 
     'Flood' comes after both, because files of every kind are named after the event.
     """
+    if estimate_sources(draft) is not None:
+        return "buildings", None
     for step in (_by_ems, _by_subject, _by_tags, _by_hazard_name, _by_plain_columns):
         if found := step(draft):
             role, evidence = found

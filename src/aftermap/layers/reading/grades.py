@@ -24,7 +24,7 @@ _MOST_UNKNOWN = 0.2
 def grades(draft: Draft) -> pd.Series | None:
     """On the scale that most values belong to."""
     stated = draft.column("grade")
-    if not stated and (sources := _estimate_sources(draft)) is not None:
+    if not stated and (sources := estimate_sources(draft)) is not None:
         # The other columns are the footprints' own, and must not stand in for an empty grade.
         _warn_of_estimates(draft, sources)
         if not (stated := draft.by_key.get("grade")):
@@ -64,7 +64,7 @@ def xbd_code(text: str) -> int | None:
     return XBD_GRADES.index(grade) if grade else -1 if key(text) in _UNGRADED else None
 
 
-def _estimate_sources(draft: Draft) -> pd.Series | None:
+def estimate_sources(draft: Draft) -> pd.Series | None:
     """Where each grade came from, in a file that `map damage` wrote. A shapefile cuts the column's name short."""
     sources = draft.text(draft.by_key.get("gradesource") or draft.by_key.get("gradesour"))
     return sources if sources.isin((FROM_MODEL, FROM_LABEL, NOT_GRADED, NOT_SEEN)).any() else None
