@@ -128,4 +128,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data")
         main(root / "spacenet", Path(scratch))
-        dense_towns(root / "xbd", Path(scratch))
+        dense_towns(root / "xbd" / "post_1024", Path(scratch))

@@ -42,7 +42,8 @@ def score(maps: Sequence[Path], labels: Sequence[Path], choices: Choices) -> dic
     theirs, label_notes = interpreted(
         theirs, are_labels=True, classes=choices.label_classes, blank=choices.ignore, threshold=None
     )
-    scenes, by_value, pooled, sizes = [], Confusion(), Confusion(), []
+    scenes: list[dict[str, Any]] = []
+    by_value, pooled, sizes = Confusion(), Confusion(), []
     for mapped, labelled in zip(ours, theirs, strict=True):
         counts, grid, notes = compare_scene(mapped, labelled, runner())
         # Polygons, and a map cut at a threshold, have one class whatever --class says.

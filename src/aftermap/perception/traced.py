@@ -189,12 +189,18 @@ def _buildings(mask: Raster, marks: Marks, cell_m: Floats, min_building_m2: floa
         )
     if not kept.all():
         assumption += f". Left out: {counted(int((~kept).sum()), 'speck')} under {min_building_m2:g} m2"
-    blocks = 0 if marks.numbered else int((areas > _BLOCK_M2).sum())
+    warnings = []
+    if was_split.any():
+        warnings.append(
+            "some buildings touch. Where they stand close, a count from a mask can be a third or more too low."
+        )
+    if not marks.numbered and (blocks := int((areas > _BLOCK_M2).sum())):
+        warnings.append(f"{counted(blocks, 'footprint')} over {_BLOCK_M2:,} m2 may be whole blocks.")
     return _Traced(
         straightened(shapes[kept]),
         {"uid": [f"b{n}" for n in range(1, kept.sum() + 1)], "split": was_split[kept], "at_edge": at_edge[kept]},
         f"{assumption}. Buildings outside the mask are missing.",
-        [f"{counted(blocks, 'footprint')} over {_BLOCK_M2:,} m2 may be whole blocks."] if blocks else [],
+        warnings,
     )
 
 
