@@ -169,7 +169,7 @@ def _limits(document: Mapping[str, Any], buildings: Buildings, *, before: bool) 
     if document["method"] == "change ranking":
         notes.append(
             "This is a change ranking, not damage grades: it says where to look first. Season, shadow and the angle "
-            "of view change a roof too, and a flooded building may not change at all."
+            "of view change a roof too, and in a flood the ranking is little better than chance."
         )
     if unseen := document["not_observed"]:
         notes.append(f"No grade for {counted(unseen, 'footprint')}: outside the image, on no data, or too small.")

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from aftermap.core.arrays import Bools, Floats, Ints
@@ -69,8 +70,9 @@ def describe(
 
 
 def change_scores(described: Descriptions) -> Floats:
-    """From 0 to 1: how much of the roof's pattern and edges is gone. NaN without a picture from before."""
-    return np.clip(described.change[:, :2].mean(axis=1), 0, 1)
+    """From 0 to 1: the mean of a roof's ranks in change of pattern and of colour. NaN without an earlier picture."""
+    structure, edges, colour, _ = described.change.T
+    return pd.DataFrame({"pattern": structure + edges, "colour": colour}).rank(pct=True).mean(axis=1).to_numpy()
 
 
 def _only(scene: Scene, rows: Ints) -> Scene:

@@ -26,6 +26,8 @@ _AT_ONCE = 2048
 _LEVELS, _SLOPES = np.meshgrid(np.linspace(-6, 6, 49), np.geomspace(1.5, 30, 21))
 _PRIOR = -0.5 * (_LEVELS / 1.5) ** 2 - 0.5 * (np.log(_SLOPES / 7) / 0.5) ** 2
 _DRAWS = 400
+# Many small chances add up to a building, but are no reason to mark any one; and the reverse.
+_CUTS = (0.2, 0.8)
 RANGE_LEVEL = 0.9
 # In log odds: labelled buildings are not a random sample, and no curve fits exactly.
 _UNFORESEEN = 0.3
@@ -52,12 +54,17 @@ class Grading:
     chances: Floats
     # (draw, grade): plausible totals.
     totals: Floats
+    # How many labels have each grade.
+    labelled: Ints
 
     def range_of(self, *grades: int) -> tuple[int, int]:
         """For the number of buildings with any of these grades. It always holds the number graded so."""
         tail = (1 - RANGE_LEVEL) / 2
         low, high = np.quantile(self.totals[:, list(grades)].sum(axis=1), [tail, 1 - tail])
         count = int(np.isin(self.grades, grades).sum())
+        if (labelled := int(self.labelled[list(grades)].sum())) < 2:
+            # A grade that hardly any label has may be all but absent, whatever the curves say.
+            low = labelled
         return min(int(np.floor(low)), count), max(int(np.ceil(high)), count)
 
 
@@ -92,17 +99,17 @@ def grade(model: Model) -> Grading:
         drawn = _ordered(special.expit(level + slope * (model.scores - 0.5)))
         chances += drawn / _DRAWS
         totals[draw] = np.bincount((rng.random((free.sum(), 1)) < drawn[free]).sum(axis=1), minlength=4)
-    totals += np.bincount(labels[~free], minlength=4)
+    labelled = np.bincount(labels[~free], minlength=4)
     given, pool = np.unique(labels[~free]), free if free.any() else ~free
     held_out = np.full(len(labels), given[0])
     for code in given[1:]:
         chance = chances[:, code - 1]
         expected = round(chance[pool].sum())
         cut = np.sort(chance[pool])[-expected] if expected else np.inf
-        held_out[chance >= min(cut, 0.9)] = code
+        held_out[chance >= np.clip(cut, *_CUTS)] = code
     each = -np.diff(chances, axis=1, prepend=1, append=0)
     confidence = np.where(free, each[np.arange(len(labels)), held_out], 1.0)
-    return Grading(np.where(free, held_out, labels), confidence, held_out, chances, totals)
+    return Grading(np.where(free, held_out, labels), confidence, held_out, chances, totals + labelled, labelled)
 
 
 def _ordered(chances: Floats) -> Floats:
