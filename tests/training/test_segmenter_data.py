@@ -156,7 +156,7 @@ def test_a_bad_mask_is_named(tmp_path, cells, west, message):
 def test_a_hazard_needs_a_class_that_is_not_affected(tmp_path):
     request = Request(folder=radar_pairs(tmp_path, 2), out=tmp_path, role="flood")
     with pytest.raises(InputError, match="would count as flood"):
-        prepare(replace(request, classes={0: "land", 1: "flood"}), None, lambda *_: None)
+        prepare(replace(request, classes={0: "meadow", 1: "flood"}), None, lambda *_: None)
 
 
 @pytest.mark.parametrize(("stated", "message"), [({"step": "5"}, "mean 'steps'"), ({"crop": "100"}, "multiple of 32")])
