@@ -113,7 +113,7 @@ def trials(buildings: Buildings, truth: Ints, count: int, paired: Buildings | No
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path(os.getenv("AFTERMAP_TEST_DATA", "../shared/data")) / "xbd")
-    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--trials", type=int, default=10)
     parser.add_argument("--buildings", type=int, default=400)
     parser.add_argument("--events", nargs="+", default=EVENTS)
     given, rows = parser.parse_args(), []

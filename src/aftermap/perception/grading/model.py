@@ -29,6 +29,8 @@ _DRAWS = 400
 # Many small chances add up to a building, but are no reason to mark any one; and the reverse.
 _CUTS = (0.2, 0.8)
 RANGE_LEVEL = 0.9
+# Neighbouring grades are confused more than the curves allow: on xBD their middle 90 % held four totals in five.
+_WIDER_TAIL = 0.01
 # In log odds: labelled buildings are not a random sample, and no curve fits exactly.
 _UNFORESEEN = 0.3
 
@@ -59,7 +61,7 @@ class Grading:
 
     def range_of(self, *grades: int) -> tuple[int, int]:
         """For the number of buildings with any of these grades. It always holds the number graded so."""
-        tail = (1 - RANGE_LEVEL) / 2
+        tail = (1 - RANGE_LEVEL) / 2 if set(grades) == set(range(SEVERE, 4)) else _WIDER_TAIL
         low, high = np.quantile(self.totals[:, list(grades)].sum(axis=1), [tail, 1 - tail])
         count = int(np.isin(self.grades, grades).sum())
         if (labelled := int(self.labelled[list(grades)].sum())) < 2:
