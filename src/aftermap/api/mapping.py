@@ -1,15 +1,16 @@
 """Making a water map from imagery."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import load
+from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
 from aftermap.core.errors import InputError
-from aftermap.core.files import atomic_path
+from aftermap.layers.layer import Layer
 from aftermap.layers.raster import Raster
+from aftermap.layers.vocabulary import DECIBELS, LINEAR_POWER
 from aftermap.plans.plan import Plan, Step
 from aftermap.spatial.footprint import Footprint
 
@@ -33,14 +34,16 @@ def map_water(
 ) -> dict[str, Any]:
     """Write the mask to `out`; `likelihood` and `depth` name further files to write. `sensor` is radar or optical."""
     outputs = {name: path for name, path in {"mask": out, "likelihood": likelihood, "depth": depth}.items() if path}
-    _check_outputs(outputs, [given for given in (image, before, dem, permanent_water, clouds, clouds_before) if given])
+    check_outputs(outputs, [given for given in (image, before, dem, permanent_water, clouds, clouds_before) if given])
     if depth and not dem:
         raise InputError(f"{depth}: depth is estimated from heights. Give a DEM with --dem.")
     if sensor is not None and sensor not in _ROLES:
         raise InputError(f"'{sensor}' is not a sensor. Choose radar or optical.")
     announce("Reading layers")
-    role = _ROLES[sensor] if sensor else _role_of(image)
-    if before and not sensor and _role_of(before) != role:
+    check_order(image, before)
+    unstated = [] if sensor else read_unstated(image)
+    role = _ROLES[sensor] if sensor else _role_of(image, unstated)
+    if before and not sensor and _role_of(before, read_unstated(before)) != role:
         raise InputError(
             f"{before}: is not from the same kind of sensor as {image}. Give two radar or two optical images."
         )
@@ -50,6 +53,7 @@ def map_water(
         raise InputError(f"{image}: is a radar image, which sees through cloud. Leave the cloud masks out.")
     layers |= masks
     event = load(layers=layers | {k: v for k, v in {"dem": dem, "permanent_water": permanent_water}.items() if v})
+    check_outputs(outputs, files_of(event))
     scene = event.find(role)
     # Nothing can be measured on a plain image, but it can still be mapped.
     measured = not (isinstance(scene, Raster) and scene.frame.pixels and not scene.frame.pixel_size_m)
@@ -59,35 +63,37 @@ def map_water(
     for name, path in outputs.items():
         raster = made[name]
         assert isinstance(raster, Raster)
-        with atomic_path(path) as unfinished:
-            shutil.copyfile(raster.path, unfinished)
+        save_copy(raster, path)
     return {
         **{name: str(path) for name, path in outputs.items()},
         "figures": {name: figure.model_dump() for name, figure in run.evidence.answer.items()},
         "assumptions": run.assumptions,
-        "warnings": [*run.warnings, *event_warnings(event)],
+        "warnings": [*([] if sensor else _sensor_doubts(scene, unstated)), *run.warnings, *event_warnings(event)],
     }
 
 
-def _check_outputs(outputs: Mapping[str, Path], inputs: list[Path]) -> None:
-    taken = {given.resolve(): "an input" for given in inputs}
-    for name, path in outputs.items():
-        if path.suffix.lower() not in (".tif", ".tiff"):
-            raise InputError(f"{path}: the {name} is a GeoTIFF, so its name must end in .tif.")
-        if path.resolve() in taken:
-            raise InputError(f"{path}: is {taken[path.resolve()]}. Write the {name} to another file.")
-        taken[path.resolve()] = f"the {name}"
-
-
-def _role_of(image: Path) -> str:
+def _role_of(image: Path, layers: list[Layer]) -> str:
     """Radar, unless the file is recognised as an optical image that is not just grey."""
-    try:
-        layers = load(image).layers
-    except InputError:
-        # Reading it as radar gives the error, if there still is one.
-        return "sar"
-    coloured = (isinstance(each, Raster) and each.role == "optical" and len(each.bands) > 1 for each in layers)
-    return "optical" if any(coloured) else "sar"
+    rasters = [each for each in layers if isinstance(each, Raster)]
+    if any(each.role == "optical" and len(each.bands) > 1 for each in rasters):
+        return "optical"
+    if rasters and all(each.role not in _ROLES.values() and each.legend for each in rasters):
+        raise InputError(
+            f"{image}: is a mask of classes, not an image. Give it to `aftermap assess`, or state --sensor radar."
+        )
+    return "sar"
+
+
+def _sensor_doubts(scene: Layer | None, unstated: list[Layer]) -> list[str]:
+    """Uncalibrated values look the same in a radar image and in a grey photograph."""
+    if not isinstance(scene, Raster) or scene.role != "sar" or scene.unit in (DECIBELS, LINEAR_POWER):
+        return []
+    if any(each.role == "sar" for each in unstated):
+        return []
+    return [
+        f"{scene.title}: nothing shows that it is a radar image. If it is a grey photograph, this map marks dark "
+        "ground, not water, and must not be used. Confirm radar with --sensor radar."
+    ]
 
 
 def _plan(role: str, outputs: Mapping[str, Path], *, measured: bool) -> Plan:

@@ -1,6 +1,5 @@
 """Making a mask of burn, vegetation loss or landslide candidates from two optical images."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import load
+from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
 from aftermap.core.errors import InputError, NotApplicableError
-from aftermap.core.files import atomic_path
 from aftermap.grid.tiles import IN_PROCESS, Tile
 from aftermap.impact.severity import BURN_CLASSES
 from aftermap.layers.event import Event
@@ -44,18 +43,15 @@ def map_change(
     stated = {"optical@after": image, "optical@before": before, "dem": dem}
     stated |= {"not_observed@after": clouds, "not_observed@before": clouds_before}
     given = {role: path for role, path in stated.items() if path}
-    if out.suffix.lower() not in (".tif", ".tiff"):
-        raise InputError(f"{out}: the mask is a GeoTIFF, so its name must end in .tif.")
-    if before and before.resolve() == image.resolve():
-        raise InputError(f"{image}: is given as both images. --before takes one from before the event.")
+    check_outputs({"mask": out})
+    check_order(image, before)
     if unfit := [name for name in _FOOTPRINT_ONLY if name in (settings or {})]:
         raise InputError(f"--set {unfit[0]}: does not change the mask. Give it to `aftermap assess` with the mask.")
     announce("Reading layers")
     for path in filter(None, (image, before)):
         _refuse_radar(path)
     event = load(layers=given)
-    if out.resolve() in {Path(source.path).resolve() for layer in event.layers for source in layer.sources}:
-        raise InputError(f"{out}: is an input. Write the mask to another file.")
+    check_outputs({"mask": out}, files_of(event))
     scene = _scene(event, image)
     recipe_for(scene.card(), "nbr" if change == "burn" else "ndvi")
     if not before:
@@ -67,8 +63,7 @@ def map_change(
         used = next(step.arguments for step in run.evidence.steps if step.id == "hazard")
         mapped = _write_classes(mapped, change, used, out)
     else:
-        with atomic_path(out) as unfinished:
-            shutil.copyfile(mapped.path, unfinished)
+        save_copy(mapped, out)
     return {
         "mask": str(out),
         "legend": {str(value): name for value, name in mapped.legend.items()},
@@ -79,11 +74,7 @@ def map_change(
 
 
 def _refuse_radar(path: Path) -> None:
-    """Stating the role of a file would hide what it is."""
-    try:
-        roles = {layer.role for layer in load(path).layers}
-    except InputError:
-        return
+    roles = {layer.role for layer in read_unstated(path)}
     if "sar" in roles and "optical" not in roles:
         raise NotApplicableError(f"{path}: is a radar image, and this method needs two optical ones.")
 

@@ -1,13 +1,12 @@
 """Making a mask from imagery with a segmentation model."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import load
+from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
 from aftermap.core.errors import InputError
-from aftermap.core.files import atomic_path
 from aftermap.layers.raster import Raster
 from aftermap.perception.segmentation.card import Imagery, ModelCard
 from aftermap.perception.segmentation.hub import model_folder
@@ -28,12 +27,10 @@ def map_segment(
     trust_model: bool = False,
     settings: Settings = None,
 ) -> dict[str, Any]:
-    if out.suffix.lower() not in (".tif", ".tiff"):
-        raise InputError(f"{out}: the mask is a GeoTIFF, so its name must end in .tif.")
+    check_outputs({"mask": out})
     if sensor not in (None, *_SENSORS):
         raise InputError(f"--sensor {sensor}: choose sar or optical.")
-    if before and before.resolve() == image.resolve():
-        raise InputError(f"{image}: is given as both images. --before takes one from before the event.")
+    check_order(image, before)
     announce("Reading layers")
     card = ModelCard.read(folder := model_folder(model))
     notes: list[str] = []
@@ -44,8 +41,7 @@ def map_segment(
         earlier = sensor if sensor and not card.before else _sensor_of(before, card.images[0], notes)
         layers[f"{earlier}@before"], arguments["before"] = before, f"@{earlier}@before"
     event = load(layers=layers)
-    if out.resolve() in {Path(source.path).resolve() for layer in event.layers for source in layer.sources}:
-        raise InputError(f"{out}: is an input. Write the mask to another file.")
+    check_outputs({"mask": out}, files_of(event))
     frames = [layer.frame for layer in event.layers if isinstance(layer, Raster)]
     # Nothing can be measured on a plain image, but it can still be mapped.
     measurable = all(not frame.pixels or frame.pixel_size_m for frame in frames)
@@ -53,8 +49,7 @@ def map_segment(
         run = executor_for(event, settings).run(_plan(arguments, card.role if measurable else None))
     mask = run.values["mask"]
     assert isinstance(mask, Raster)
-    with atomic_path(out) as unfinished:
-        shutil.copyfile(mask.path, unfinished)
+    save_copy(mask, out)
     return {
         "mask": str(out),
         "role": mask.role,
@@ -68,10 +63,7 @@ def map_segment(
 
 def _sensor_of(path: Path, wanted: Imagery, notes: list[str]) -> str:
     """As the file shows it. Stating the model's sensor outright would hide a wrong one from the checker."""
-    try:
-        roles = {layer.role for layer in load(path).layers if layer.role}
-    except InputError:
-        roles = set()
+    roles = {layer.role for layer in read_unstated(path) if layer.role}
     if not roles:
         notes.append(f"{path.name}: its sensor is not recorded, and is taken as the model's ({wanted.sensor}).")
     shown = next((role for role in (wanted.sensor, *_SENSORS) if role in roles or not roles), None)

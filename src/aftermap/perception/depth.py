@@ -40,9 +40,10 @@ def estimate_depth(flood: Footprint, dem: Raster, out: Path, *, min_depth_m: flo
     told = wet & (depths > np.float32(min_depth_m))
     clear = dry & ~cells_inside(grid, flood.pieces, touched=True)
     values = np.where(told, depths, np.where(clear, 0, np.nan)).astype(np.float32)
-    tags = {"AFTERMAP_ROLE": "flood_depth", "AFTERMAP_CAVEAT": ESTIMATE, "TIFFTAG_IMAGEDESCRIPTION": ESTIMATE}
+    caveat = f"{ESTIMATE} It can be wrong by a metre or more: do not take a road for passable on its word."
+    tags = {"AFTERMAP_ROLE": "flood_depth", "AFTERMAP_CAVEAT": caveat, "TIFFTAG_IMAGEDESCRIPTION": ESTIMATE}
     write_geotiff(out, grid, [(grid.whole, values)], dtype="float32", nodata=np.nan, tags=tags)
-    warnings = [f"{ESTIMATE} It can be wrong by a metre or more: do not take a road for passable on its word."]
+    warnings = [caveat]
     if untold := int((wet & ~told).sum()):
         warnings.append(
             f"{untold / wet.sum():.0%} of the flood on {dem.title} has no estimated depth: it lacks a height or a "

@@ -18,6 +18,7 @@ from aftermap.perception.class_masks import UNSEEN, write_mask
 from aftermap.perception.derived import INDICES, normalised_difference, recipe_for
 from aftermap.perception.optical_scene import CloudMask, View, briefly_titled, views_of
 from aftermap.perception.patches import drop_small_patches
+from aftermap.perception.water_mask import order_doubts
 
 _FLOOD, _PERMANENT = 1, 2
 _COLOURS = ((0, 150, 230), (20, 50, 120))
@@ -92,6 +93,7 @@ def _map_tile(
     if before and water.any():
         then = _water(before, tile, max(min_patch_pixels, 1))
         mask[water & (then == _FLOOD)] = _PERMANENT
+        counts["permanent"] = int((mask == _PERMANENT).sum())
         counts["unseen before"] = int((water & (then == UNSEEN)).sum())
     return mask, counts
 
@@ -103,6 +105,7 @@ def _warnings(images: list[Raster], indices: list[str], tally: Counter[str]) -> 
         if index == "ndwi":
             yield f"{image.title}: has no swir1 band, so NDWI is used, which misses muddy water and can mark roofs."
     yield "Optical images miss water under trees and crops, and can take deep shadow and some roofs for water."
+    yield from order_doubts(images[-1].title, water=tally["water"], permanent=tally["permanent"])
     if len(images) == 1:
         yield "There is no before image, so the water mask counts rivers, lakes and the sea as flood."
     elif unseen := tally["unseen before"]:

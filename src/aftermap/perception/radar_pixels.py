@@ -61,6 +61,7 @@ def classify(
     if change and water.any():
         was_water, seen = _water_before(scene, change, tile, water, dark_before[inner], drops, inner)
         values[water & was_water] = PERMANENT
+        counts["permanent"] = int((water & was_water).sum())
         counts["unseen before"] = int((water & ~seen).sum())
     if likelihood:
         values = np.where(upland, 0, _likelihood(darkness[inner], water))

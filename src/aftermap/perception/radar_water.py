@@ -18,7 +18,7 @@ from aftermap.perception.drainage import MAX_HEIGHT_M, MAX_SLOPE_DEGREES, Upland
 from aftermap.perception.radar_change import prepare_change
 from aftermap.perception.radar_pixels import classify
 from aftermap.perception.radar_scene import Scene, check_radar, prepare_scene
-from aftermap.perception.water_mask import NOT_OBSERVED, write_water
+from aftermap.perception.water_mask import NOT_OBSERVED, order_doubts, write_water
 
 _LARGEST_WINDOW, _LARGEST_PATCH = 51, 500
 _RELATIVE = "It was mapped from uncalibrated radar with relative thresholds, so dark dry ground may count as water."
@@ -140,6 +140,7 @@ def _warnings(scene: Scene, earlier: Scene | None, tally: Counter[str], *, autom
     if not earlier:
         yield "There is no before image, so rivers, lakes and the sea count as flood unless known as permanent."
         return
+    yield from order_doubts(earlier.image.title, water=tally["water"], permanent=tally["permanent"])
     if not _kinds(scene) <= _kinds(earlier):
         yield f"{earlier.image.title}: lacks a polarisation of {title}, so some permanent water may count as flood."
     if tally["unseen before"]:

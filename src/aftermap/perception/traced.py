@@ -183,16 +183,16 @@ def _buildings(mask: Raster, marks: Marks, cell_m: Floats, min_building_m2: floa
     at_edge = ((bounds[:, :2] <= 0) | (bounds[:, 2:] >= mask.grid.shape[::-1])).any(axis=1)
     assumption = "They are traced as footprints"
     if not marks.numbered:
-        assumption += (
-            f", {counted(sum(len(parts) > 1 for parts in split), 'patch', 'patches')} split at a narrow neck. "
-            "Buildings that share a wall cannot be told apart and count as one, so the count may be low"
-        )
+        necks = counted(sum(len(parts) > 1 for parts in split), "patch", "patches")
+        assumption += f", {necks} split at a narrow neck"
     if not kept.all():
         assumption += f". Left out: {counted(int((~kept).sum()), 'speck')} under {min_building_m2:g} m2"
     warnings = []
-    if was_split.any():
+    if not marks.numbered:
+        # A terrace leaves no neck, so nothing in the mask shows whether this applies.
         warnings.append(
-            "some buildings touch. Where they stand close, a count from a mask can be a third or more too low."
+            "buildings that share a wall count as one, so in terraces and dense blocks a count traced from a mask "
+            "can be a third or more too low."
         )
     if not marks.numbered and (blocks := int((areas > _BLOCK_M2).sum())):
         warnings.append(f"{counted(blocks, 'footprint')} over {_BLOCK_M2:,} m2 may be whole blocks.")

@@ -48,3 +48,13 @@ def _marked(mask: Raster, work: tuple[Tile, Geometries]) -> NDArray[np.uint8]:
     values = np.nan_to_num(mask.read(tile), nan=NOT_OBSERVED).astype(np.uint8)
     values[(values == FLOOD) & burn(parts, tile)] = PERMANENT
     return values
+
+
+def order_doubts(before: str, *, water: int, permanent: int) -> list[str]:
+    """Swapped images, or a before image that is flooded too, leave almost no flood. Both counts are of cells."""
+    if not water or permanent < 0.8 * water:
+        return []
+    return [
+        f"{before}: already shows {permanent / water:.0%} of the water, which is therefore not flood. If it is "
+        "the later image, or was taken during the flood, the flood is missed."
+    ]

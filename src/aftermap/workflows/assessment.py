@@ -1,5 +1,6 @@
 """The plan that `assess` runs: the workflow of each hazard that the layers show, then damage and change."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -45,6 +46,7 @@ class Assessing:
 
 def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: str | None = None) -> Assessing:
     """`check` raises PlanError for a workflow that these layers cannot feed. `hazard` states the one to assess."""
+    asked = hazard
     if hazard is not None and hazard not in HAZARD_ROLES:
         workflows = [name for name, roles in HAZARD_ROLES.items() if hazard in roles]
         if not workflows:
@@ -57,7 +59,7 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
             check(plan := load_plan(name))
             plans.append(plan)
         except PlanError as error:
-            refusals.append(f"The layers cannot show {_spoken(name)}. {' '.join(error.problems)}")
+            refusals.append(_refusal(event, name, asked, error))
     if len(plans) > 1:
         others = listing(f"{plan.name}_" for plan in plans[1:])
         warnings.append(
@@ -74,6 +76,16 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
     if not plans:
         raise InputError(" ".join(refusals) or _no_hazard(event))
     return Assessing(combine(plans), (*warnings, *refusals))
+
+
+def _refusal(event: Event, workflow: str, asked: str | None, error: PlanError) -> str:
+    """Without the missing layers that would not help: those of other hazards, and those that are optional."""
+    reasons, roles = " ".join(error.problems).replace("Nothing can be answered. ", ""), HAZARD_ROLES[workflow]
+    one = asked if workflow == "hazard" and asked != workflow else None
+    if not any(map(event.has, roles)):
+        idle = ["dem", "roads", *(role for role in roles if one and role != one)]
+        reasons = re.sub(rf"There is no ({'|'.join(idle)}) layer\. Give one with \S+ \S+ ?", "", reasons)
+    return f"The layers cannot show {f'the {one}' if one else _spoken(workflow)}. {reasons}".strip()
 
 
 def _hazards_shown(event: Event) -> tuple[list[str], list[str]]:

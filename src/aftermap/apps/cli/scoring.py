@@ -65,9 +65,9 @@ def _show(document: dict[str, Any]) -> None:
         [mapped, labels, *measures(row), *(f"{row[name]:,}" for name in _COUNTS)]
         for mapped, labels, row in [*named, ("Pooled", "", document["pooled"])]
     ]
-    views._table(["Map", "Labels", *_MEASURES.values(), *_COUNTS.values()], rows)
+    views.show_table(["Map", "Labels", *_MEASURES.values(), *_COUNTS.values()], rows)
     if document["scenes_in_mean"] > 1:
         say(f"\nMean IoU {document['mean_iou']:.3f}, over the {document['scenes_in_mean']} scenes that have one.")
     if document["classes"]:
         say()
-        views._table(["Value", *_MEASURES.values()], [[str(x["value"]), *measures(x)] for x in document["classes"]])
+        views.show_table(["Value", *_MEASURES.values()], [[str(x["value"]), *measures(x)] for x in document["classes"]])

@@ -23,7 +23,7 @@ def show_layers(document: dict[str, Any]) -> None:
         if layer["kind"] == "raster":
             content += f", {show(layer['min'])} to {show(layer['max'], layer['unit'])}"
         rows.append([layer["name"], layer["role"] or "-", content, (layer["crs"] or "-")[:24], layer["date"] or "-"])
-    _table(["Layer", "Role", "Content", "CRS", "Date"], rows, numeric=False)
+    show_table(["Layer", "Role", "Content", "CRS", "Date"], rows, numeric=False)
     for layer in document["layers"]:
         notes = [f"columns: {', '.join(layer['columns'])}"] if layer["columns"] else []
         notes += [f"legend: {', '.join(f'{k} = {v}' for k, v in layer['legend'].items())}"] if layer["legend"] else []
@@ -37,7 +37,7 @@ def show_layers(document: dict[str, Any]) -> None:
 def show_figures(document: dict[str, Any]) -> None:
     single = {name: f for name, f in document["figures"].items() if not _is_table(f["value"])}
     if single:
-        _table(
+        show_table(
             ["Figure", "Value", "Step"],
             [[n, show(f["value"], f["unit"]), f["evidence"]] for n, f in single.items()],
             numeric=False,
@@ -61,7 +61,7 @@ def show_assessment(document: dict[str, Any], folder: Path) -> None:
     if columns := [name for name in _ZONE_COLUMNS if any(name in zone["figures"] for zone in document["zones"])]:
         zones = sorted(document["zones"], key=lambda zone: -zone["figures"].get(columns[0], {}).get("value", 0))
         say()
-        _table(
+        show_table(
             ["Zone", *columns],
             [[zone["name"], *(_zone_cell(zone, name) for name in columns)] for zone in zones][:_MOST_ROWS],
         )
@@ -130,12 +130,14 @@ def _is_table(value: Any) -> bool:
 
 
 def _rows(rows: list[dict[str, Any]]) -> None:
-    _table(list(rows[0]), [["-" if cell is None else show(cell) for cell in row.values()] for row in rows[:_MOST_ROWS]])
+    show_table(
+        list(rows[0]), [["-" if cell is None else show(cell) for cell in row.values()] for row in rows[:_MOST_ROWS]]
+    )
     if len(rows) > _MOST_ROWS:
         say(f"... and {len(rows) - _MOST_ROWS:,} more; --json prints them all")
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, numeric: bool = True) -> None:
+def show_table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, numeric: bool = True) -> None:
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     for row in (headings, ["-" * width for width in widths], *rows):
         cells = [

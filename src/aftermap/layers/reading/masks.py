@@ -1,6 +1,5 @@
 """Legends of rasters that hold classes: hazard masks, damage grades and land cover."""
 
-import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ from aftermap.core.text import listing
 from aftermap.layers.reading.classes import hazard_class, stated_legend
 from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import ems_mask, key, words
+from aftermap.layers.reading.own_tags import heed_caveat, tagged_legend
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
 from aftermap.layers.vocabulary import BACKGROUND, EMS_GRADES, NOT_OBSERVED, UNAFFECTED_CLASS, XBD_GRADES
 
@@ -49,8 +49,7 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
         notes.assume(f"of its classes, {listing(affected) or 'none'} count as affected.")
     elif (own := _tagged_legend(scene, role)) and values <= set(own):
         legend = own
-        if caveat := scene.dataset.tags().get("AFTERMAP_CAVEAT"):
-            notes.warn(f'was made with this caveat: "{caveat[:600]}"')
+        heed_caveat(scene.tags, notes)
     else:
         grades = sorted(int(value) for value in values - {0, 255, -1})
         if grades and (grades[0] < 0 or grades[-1] > _MOST_GRADES):
@@ -82,11 +81,7 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
 def _tagged_legend(scene: Scene, role: str) -> dict[int, str]:
     """The legend in a mask that Aftermap wrote; empty for any other file."""
     tags = scene.dataset.tags()
-    try:
-        legend = {int(value): str(name) for value, name in json.loads(tags["AFTERMAP_LEGEND"]).items()}
-    except (KeyError, ValueError, AttributeError):
-        return {}
-    return legend if tags.get("AFTERMAP_ROLE") == role else {}
+    return tagged_legend(tags) if tags.get("AFTERMAP_ROLE") == role else {}
 
 
 def damage(scene: Scene) -> dict[str, Any]:

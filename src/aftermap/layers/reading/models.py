@@ -8,13 +8,14 @@ from typing import Any
 
 from aftermap.core.errors import InputError
 from aftermap.layers.model import Model
+from aftermap.layers.reading.own_tags import tagged_legend
 from aftermap.layers.source import Source
 from aftermap.layers.vocabulary import MODEL
 
 CARD_FILE = "model-card.json"
 USUAL_WEIGHTS = "model.onnx"
-# In a mask that a model made: the model's name, and the legend as JSON.
-MODEL_TAG, LEGEND_TAG = "AFTERMAP_MODEL", "AFTERMAP_LEGEND"
+# In a mask that a model made: the model's name.
+MODEL_TAG = "AFTERMAP_MODEL"
 # No folder, so that a card cannot point away from its own.
 PLAIN_FILE_NAME = re.compile(r"\w[\w .+-]*")
 
@@ -81,8 +82,4 @@ def _weights(card: Path, document: dict[str, Any]) -> Path:
 
 def legend_of_model_mask(tags: Mapping[str, str]) -> dict[str, str]:
     """The legend in a mask that a model made, as a user would state it; empty for any other file."""
-    try:
-        legend = {str(int(value)): str(name) for value, name in json.loads(tags[LEGEND_TAG]).items()}
-    except (KeyError, ValueError, AttributeError):
-        return {}
-    return legend if MODEL_TAG in tags else {}
+    return {str(value): name for value, name in tagged_legend(tags).items()} if MODEL_TAG in tags else {}

@@ -1,11 +1,11 @@
 """Masks of roads and buildings. They are read as rasters, and traced into features when the event is loaded."""
 
-import json
 from typing import Any
 
 import numpy as np
 
 from aftermap.layers.reading.classes import stated_legend
+from aftermap.layers.reading.own_tags import heed_caveat, tagged_legend
 from aftermap.layers.reading.scene import Scene
 
 _ROLES = frozenset({"roads", "buildings"})
@@ -19,19 +19,12 @@ def object_role(named: frozenset[str], scene: Scene) -> str | None:
     return next(iter(named & _ROLES), None) if plain else None
 
 
-def _own_legend(scene: Scene) -> dict[int, str]:
-    """Whatever role a segmenter gave its mask: one mask may hold roads, buildings and water."""
-    try:
-        return {int(value): str(name) for value, name in json.loads(scene.tags["AFTERMAP_LEGEND"]).items()}
-    except (KeyError, ValueError, AttributeError):
-        return {}
-
-
 def object_mask(scene: Scene, role: str) -> dict[str, Any]:
     band = scene.only_band(role)
-    fields = {"bands": scene.without([band], scene.fills), "legend": stated_legend(scene.notes) or _own_legend(scene)}
-    if caveat := scene.tags.get("AFTERMAP_CAVEAT"):
-        scene.notes.warn(caveat)
+    # Whatever role a segmenter gave its mask: one mask may hold roads, buildings and water.
+    legend = stated_legend(scene.notes) or tagged_legend(scene.tags)
+    fields = {"bands": scene.without([band], scene.fills), "legend": legend}
+    heed_caveat(scene.tags, scene.notes)
     if scene.dataset.nodatavals[band.index - 1] != 0:
         return fields
     scene.notes.assume(f"its no-data value is 0, which in a mask means no {role}; those cells are taken so.")

@@ -19,6 +19,7 @@ from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import band_in, cues, length_unit_in, metres_per, words
 from aftermap.layers.reading.object_masks import object_mask
 from aftermap.layers.reading.optical import optical
+from aftermap.layers.reading.own_tags import heed_caveat
 from aftermap.layers.reading.radar import radar
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
 from aftermap.layers.reading.units import check_depths, depth_in_metres
@@ -53,6 +54,7 @@ def _water_mask(scene: Scene, water: str) -> dict[str, Any]:
     values = found.classes(band.scale, band.offset)
     ours = scene.dataset.tags().get("AFTERMAP_ROLE") == FLOOD == water and not notes.source.legend
     if ours and values and values <= set(WATER_MASK_LEGEND):
+        heed_caveat(scene.tags, notes)
         return {"bands": (replace(band, nodata=(*band.nodata, 255.0)),), "legend": dict(WATER_MASK_LEGEND)}
     unit = notes.source.unit or scene.tagged_unit
     if water == FLOOD and not notes.source.legend and (values is None or metres_per(unit or "")):
@@ -100,10 +102,12 @@ def _depth(scene: Scene) -> dict[str, Any]:
     if 255 in found.fills and high > 100:
         found.fills.remove(255)  # One of many large values, not a marker.
     check_depths(low, high, notes)
+    heed_caveat(scene.tags, notes)
     if found.distinct == {0, 1} and band.scale == 1:
         notes.warn(f"holds only 0 and 1, read as metres. If it is a mask, use --layer flood={notes.title}.")
     bands = scene.without([band], found.fills)
-    gaps_are_dry = found.has_gaps and low > 0
+    # In Aftermap's own estimate a gap is an unknown depth, even where no cell is dry.
+    gaps_are_dry = found.has_gaps and low > 0 and scene.tags.get("AFTERMAP_ROLE") != "flood_depth"
     if gaps_are_dry:
         notes.assume("has wet cells and no-data cells but no zero, so no data inside the grid is taken as dry.")
     return {"bands": bands, "unit": "m", "gap_value": 0.0 if gaps_are_dry else None}

@@ -12,7 +12,8 @@ from aftermap.core.errors import InputError
 from aftermap.core.text import listing
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.raster import Raster, write_geotiff
-from aftermap.layers.reading.models import LEGEND_TAG, MODEL_TAG
+from aftermap.layers.reading.models import MODEL_TAG
+from aftermap.layers.reading.own_tags import LEGEND_TAG
 from aftermap.layers.vocabulary import (
     BACKGROUND,
     DRY,
