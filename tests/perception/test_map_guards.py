@@ -77,3 +77,14 @@ def test_polygons_are_scored_against_polygons(tmp_path):
     mapped = write_features(tmp_path / "map.gpkg", [shapely.box(0, 0, 2000, 100)])
     labels = write_features(tmp_path / "labels.gpkg", [shapely.box(1000, 0, 3000, 100)])
     assert scoring.score([mapped], [labels], scoring.Choices())["pooled"]["iou"] == pytest.approx(1 / 3, abs=0.01)
+
+
+def test_an_undated_pair_that_grew_greener_is_doubted(tmp_path):
+    def scene(name, bare):
+        pairs = ((0.08, 0.04), (0.1, 0.07), (0.18, 0.05), (0.22, 0.4), (0.3, 0.2))
+        bands = [np.where(bare > ACROSS, *pair) for pair in pairs]
+        return write_raster(tmp_path / name, bands, cell=10, bands=("B2", "B3", "B4", "B8", "B11"))
+
+    green, cleared, out = scene("a.tif", 0), scene("b.tif", 8), tmp_path / "m.tif"
+    assert says(map_change("vegetation_loss", green, out, before=cleared)["warnings"], "swapped")
+    assert not says(map_change("vegetation_loss", cleared, out, before=green)["warnings"], "swapped")

@@ -80,6 +80,7 @@ def map_change(
     views = views_of(image, before, clouds, clouds_before)
     assert views.before
     notes, doubts = [f"{image.title} is compared with {before.title}."], [CAVEATS[change]]
+    doubts += _order_doubts(views.after, views.before, _INDEX[change])
     if change == "vegetation_loss":
         doubts += season_doubts(replace(image.card(), role="vegetation"), [before.card()], season_days=season_days)
     if change != "landslides":
@@ -125,6 +126,22 @@ def changes_seen(image: Raster, before: Raster) -> Counter[str]:
         if "swir2" in now and "swir2" in then:
             seen["burnt"] += int(((_drop(now, then, "nbr") > _MODERATE_BURN) & ~bared).sum())
     return +seen
+
+
+def _order_doubts(after: View, before: View, index: str) -> list[str]:
+    """A swapped pair shows growth where there was loss, and so maps as unharmed."""
+    fell = rose = cells = 0
+    for window in sample_windows(after.grid, 256, 3):
+        drop = _drop(after.read(window), before.read(window), index)
+        fell += int((drop > _MODERATE_BURN).sum())
+        rose += int((drop < -_MODERATE_BURN).sum())
+        cells += drop.size
+    if rose <= max(4 * fell, 0.005 * cells):
+        return []
+    return [
+        f"From {before.image.title} to {after.image.title}, far more ground gained vegetation than lost it. If the "
+        "images are swapped, or of different seasons, the loss is missed."
+    ]
 
 
 def _index(bands: Bands, index: str) -> Floats:
