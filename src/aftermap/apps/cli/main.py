@@ -8,6 +8,7 @@ import typer
 
 import aftermap
 from aftermap.apps.cli import map_damage, optical, scoring, segmenting, serving, tracing, views, water
+from aftermap.apps.cli.bench import bench_app
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
     Debug,
@@ -28,6 +29,7 @@ _OUT = Path("aftermap-out")
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}, **_PLAIN)
 map_app = typer.Typer(help="Make a hazard map from imagery.", **_PLAIN)
 app.add_typer(map_app, name="map")
+app.add_typer(bench_app, name="bench")
 app.add_typer(train_app, name="train")
 
 

@@ -1,0 +1,1 @@
+"""Benchmarks, the dialects of tools that they use, and the runner that they share."""

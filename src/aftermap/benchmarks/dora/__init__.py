@@ -1,0 +1,1 @@
+"""DORA: its 108 tools, its release, its protocol and its scorer."""

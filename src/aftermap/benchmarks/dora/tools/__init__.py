@@ -1,0 +1,1 @@
+"""The `dora` toolset. Every tool declared in this folder is found by itself."""
