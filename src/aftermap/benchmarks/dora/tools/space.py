@@ -60,6 +60,12 @@ class Space:
             del self._kept[next(iter(self._kept))]
         return loaded
 
+    def keep(self, path: Path, load: Callable[[Path], _Loaded], loaded: _Loaded) -> None:
+        """Tell `kept` what `load` would make of a file that was just written."""
+        status = path.stat()
+        self._kept[path, load, status.st_ino, status.st_mtime_ns, status.st_size] = loaded
+        self.kept(path, load)
+
     def write(self, name: str, out_path: str | None = None) -> Path:
         """Where to write `name`, or the caller's `out_path`, which is taken from the folder if it is relative."""
         path = self.folder / (out_path or name)
