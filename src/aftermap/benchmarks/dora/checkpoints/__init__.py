@@ -1,0 +1,1 @@
+"""The models behind the `seg.*` tools: the published checkpoints, or substitutes for them."""
