@@ -3,7 +3,7 @@
 import importlib
 import json
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 import aftermap.benchmarks.dora.tools as folder
 from aftermap.benchmarks.dialect import CallError, Signature
 from aftermap.benchmarks.dora.tools.declaring import SERVERS, DoraTool, SoftStub
+from aftermap.benchmarks.dora.tools.placeholders import resolved
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.core.errors import AftermapError
 from aftermap.core.text import suggest
@@ -51,6 +52,20 @@ class DoraDialect:
         tool = tool_named(name)
         return observe(tool, self.space, checked(tool, arguments))
 
+    def call_directly(self, name: str, arguments: Mapping[str, Any], trajectory: Sequence[Any] = ()) -> Any:
+        """A call as gold trajectories made it: unchecked, with its placeholders filled from the earlier steps.
+
+        Each step of `trajectory` has an `obs`. Explicit nulls and every form of `loop_over` are accepted.
+        """
+        tool = tool_named(name)
+        given = decoded(dict(arguments))
+        if tool.name == "tool.loop":
+            # It resolves these itself: `bind` names keys of an item, and must not be given their values.
+            own = {key: given[key] for key in ("calls", "bind", "loop_over") if key in given}
+            steps = given.pop("trajectory", None) or list(trajectory)
+            return observe(tool, self.space, {**resolved(given, steps), **own, "trajectory": steps})
+        return observe(tool, self.space, resolved(given, trajectory))
+
     def failure_in(self, observation: Any) -> str | None:
         if isinstance(observation, dict) and observation.get("status") == "stub":
             return str(observation.get("error") or observation.get("note"))
@@ -60,7 +75,7 @@ class DoraDialect:
 def checked(tool: DoraTool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Coerced to the signature's types, with its defaults. Raises CallError."""
     try:
-        return dict(tool.arguments.model_validate(_decoded(dict(arguments))))
+        return dict(tool.arguments.model_validate(decoded(dict(arguments))))
     except ValidationError as error:
         raise CallError(f"{tool.name}: {explain(error)}") from None
 
@@ -79,12 +94,12 @@ def observe(tool: DoraTool, space: Space, arguments: Mapping[str, Any]) -> Any:
     return json.loads(json.dumps({"tool": tool.name, **result} if isinstance(result, dict) else result, default=_plain))
 
 
-def _decoded(value: Any) -> Any:
+def decoded(value: Any) -> Any:
     """Models often send a list or an object as its JSON text."""
     if isinstance(value, dict):
-        return {key: _decoded(each) for key, each in value.items()}
+        return {key: decoded(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_decoded(each) for each in value]
+        return [decoded(each) for each in value]
     if isinstance(value, str) and (text := value.strip())[:1] + text[-1:] in ("[]", "{}"):
         with suppress(ValueError, RecursionError):
             return json.loads(text)
