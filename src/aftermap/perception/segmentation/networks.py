@@ -64,7 +64,8 @@ def load_network(folder: Path, card: ModelCard, *, trusted: bool = False) -> Net
         return _loaded(path.absolute(), card.model_dump_json(), stamps)
 
 
-@lru_cache(maxsize=2)
+# Enough for all of DORA's models.
+@lru_cache(maxsize=16)
 def _loaded(path: Path, card_json: str, _stamps: object) -> Network:
     card = ModelCard.model_validate_json(card_json)
     with _blaming(path, "cannot be loaded"):
