@@ -101,6 +101,11 @@ def write_raster(
     return str(path)
 
 
+def write_like(path: Path, cells: Cells, header: Header, **options: Any) -> str:
+    """`write_raster` with another raster's CRS and transform, unless `options` give them."""
+    return write_raster(path, cells, **{"crs": header.crs, "transform": header.transform, **options})
+
+
 def check_size(what: object, count: float, height: float, width: float, most: int = MOST_VALUES) -> None:
     if not count * height * width <= most:
         raise InputError(

@@ -19,6 +19,10 @@ _KEPT_FILES = 16
 _NOT_FOR_GDAL = (".graphml", ".json")
 
 
+class MissingFileError(InputError):
+    """A path that may be read names no file."""
+
+
 @dataclass(eq=False)
 class Space:
     # Where results go. They may be read back.
@@ -45,7 +49,7 @@ class Space:
         path = Path(given).absolute()
         self._fence.check(path)
         if not path.is_file():
-            raise InputError(f"{given}: there is no such file.")
+            raise MissingFileError(f"{given}: there is no such file.")
         if path.suffix.lower() not in _NOT_FOR_GDAL:
             self.kept(path, self._vet)
         return path
