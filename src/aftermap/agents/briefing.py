@@ -47,7 +47,7 @@ def opening(episode: Episode) -> str:
     """The user's first message."""
     schema = prompt("question_schema", schema=defused(as_text(episode.schema))) + "\n" if episode.schema else ""
     layers = _layer_lines(episode.gateway.layers, int(_LAYERS_SHARE * episode.model.context_tokens))
-    return prompt("question", layers=layers, schema=schema, question=defused(as_text(episode.question)))
+    return prompt("question", layers=layers, schema=schema, question=defused(as_text(episode.told)))
 
 
 @cache

@@ -13,6 +13,7 @@ from aftermap.layers.layer import Layer
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
+from aftermap.plans.nested import Nested
 
 _LISTED, _COLUMNS, _ROWS, _LONGEST_TEXT, _LAYERS = 8, 16, 3, 60, 40
 
@@ -37,6 +38,8 @@ def layer_cards(event: Event) -> dict[str, dict[str, Any]]:
 
 
 def result_card(value: Value) -> Any:
+    if isinstance(value, Nested):
+        return {_short(key): _short(each.value) for key, each in value.fields.items()} or _short(value.value)
     if isinstance(value, Quantity):
         return _present(unit=value.unit, reason=value.reason) | {"value": _short(value.value)}
     if isinstance(value, Record):

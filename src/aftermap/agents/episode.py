@@ -38,9 +38,15 @@ class Episode:
     limits: Limits = field(default_factory=Limits)
     # A JSON Schema that the answer's fields must meet.
     schema: Mapping[str, Any] | None = None
+    # Told to the model after the question. The checks on an answer read the question alone.
+    notes: str = ""
     usage: Usage = field(default_factory=Usage)
     completions: list[Completion] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
+
+    @property
+    def told(self) -> str:
+        return f"{self.question}\n\n{self.notes}" if self.notes else self.question
 
     def complete(self, messages: Sequence[Message], tools: Sequence[ToolSpec], *, max_tokens: int = 1024) -> Completion:
         """The model's next reply. Raises Stop at a limit."""

@@ -10,6 +10,7 @@ from aftermap.agents.gateway import Gateway
 from aftermap.layers.table import Table
 from aftermap.layers.values import Quantity, Record
 from aftermap.llm.model import ToolSpec
+from aftermap.plans.nested import Nested
 
 _LATEST = 24
 
@@ -37,7 +38,7 @@ def answerable(fields: dict[str, Any], gateway: Gateway) -> dict[str, Any] | Non
     handles = []
     for name, handle in gateway.scope.results.items():
         value = handle.value if handle else None
-        parts = value.fields if isinstance(value, Record) else {}
+        parts = value.fields if isinstance(value, Record | Nested) else {}
         found = {f"${name}": value} | {f"${name}.{key}": each for key, each in parts.items()}
         handles += [key for key, each in found.items() if isinstance(each, Quantity | Table)]
     if not handles:

@@ -3,6 +3,7 @@
 Its result is a table of `item` and a column for each figure, and also a series that later steps can go through.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from aftermap.core.files import hash_json
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
+from aftermap.plans.nested import Nested
 from aftermap.plans.references import is_reference, unescape
 from aftermap.plans.scope import ITEM, Handle, Scope
 from aftermap.plans.tool import Mistake
@@ -49,7 +51,7 @@ def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
 
 
 def foresee_table(result: Card) -> Card:
-    figures = {"value": result} if result.kind == "figure" else result.fields
+    figures = {"value": result} if result.kind == "figure" and not result.fields else result.fields
     columns = {name: Column("number", card.unit) for name, card in figures.items() if card.kind == "figure"}
     return Card(
         kind="table", columns={ITEM: Column("text"), **columns}, measure="value" if "value" in columns else None
@@ -57,14 +59,7 @@ def foresee_table(result: Card) -> Card:
 
 
 def gather_table(labels: list[Any], results: list[Value]) -> Table:
-    figures = [
-        {
-            name: f
-            for name, f in (r.fields if isinstance(r, Record) else {"value": r}).items()
-            if isinstance(f, Quantity)
-        }
-        for r in results
-    ]
+    figures = [{name: f for name, f in _fields(r).items() if isinstance(f, Quantity)} for r in results]
     cells = [{name: figure.value for name, figure in each.items()} for each in figures]
     rows = pd.DataFrame(cells, index=range(len(cells)))
     rows = rows.astype({name: float for name in rows if rows[name].isna().all()})
@@ -76,6 +71,12 @@ def gather_table(labels: list[Any], results: list[Value]) -> Table:
         assumptions=tuple(dict.fromkeys(note for result in results for note in result.assumptions)),
         warnings=tuple(dict.fromkeys(note for result in results for note in result.warnings)),
     )
+
+
+def _fields(result: Value) -> Mapping[str, Value]:
+    if isinstance(result, Record) or (isinstance(result, Nested) and result.fields):
+        return result.fields
+    return {"value": result}
 
 
 def _listed(item: Any, scope: Scope) -> tuple[Any, Handle]:

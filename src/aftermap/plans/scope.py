@@ -18,6 +18,7 @@ from aftermap.layers.values import Quantity, Record, Value
 from aftermap.layers.vocabulary import ROLES
 from aftermap.plans.evidence import InputRecord
 from aftermap.plans.inputs import record_input
+from aftermap.plans.nested import Nested, OpenCard
 from aftermap.plans.references import LayerTarget, StepTarget, parse_reference
 from aftermap.plans.tool import Mistake
 
@@ -48,6 +49,10 @@ class Handle:
         reference, digest = f"{self.reference}.{name}", hash_json([self.hash, name])
         if isinstance(self.value, Record) and name in self.value.fields:
             return Handle(reference, self.value.fields[name], hash=digest)
+        if isinstance(self.value, Nested):
+            return Handle(reference, self.value.part(name, self.reference), hash=digest)
+        if isinstance(self.card, OpenCard):
+            return Handle(reference, foreseen=OpenCard.of())
         if name in self.card.fields:
             return Handle(reference, foreseen=self.card.fields[name])
         if self.members and name not in self.card.columns and name in self.members[0][1].card.fields:

@@ -48,7 +48,7 @@ def orchestrator_prompt(board: Board) -> Prompt:
         )
         team = "\n".join(_staff(board, role, detail) for role in board.roles)
         return _template("team_orchestrator").format(team=team, most_steps=MOST_STEPS), _template("team_state").format(
-            question=_data(board.episode.question),
+            question=_data(board.episode.told),
             layers=_data(_layers(board, detail)),
             state=_data(state | {"plans_left": board.plans_left}),
         )
@@ -77,7 +77,7 @@ def specialist_prompt(board: Board, contract: Contract) -> Prompt:
         )
         system = _template("team_specialist").format(role=contract.agent, trade=_TRADES.get(contract.agent, "named"))
         layers = _layers(board, min(detail, _Detail.BRIEF), needed=tuple(needs.values()))
-        question = _data(board.episode.question)
+        question = _data(board.episode.told)
         return system, _template("team_state").format(question=question, layers=_data(layers), state=_data(state))
 
     def tools(room: int) -> list[ToolSpec]:

@@ -1,0 +1,1 @@
+"""The runner that every benchmark shares: jobs in worker processes, and records that outlive a crash."""

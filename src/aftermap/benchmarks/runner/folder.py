@@ -1,0 +1,73 @@
+"""A run's folder: held by one runner at a time, and resumed only as it was begun."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from aftermap.core.errors import InputError
+from aftermap.core.files import hash_json, write_json
+from aftermap.core.version import __version__
+from aftermap.plans.stored import read_document
+
+RUN_FILE = "run.json"
+_LOCK_FILE = ".lock"
+_FORMAT = 1
+_LONGEST_NAME = 180
+
+
+@contextmanager
+def claimed(folder: Path, settings: Mapping[str, Any], *, resume: bool) -> Iterator[None]:
+    """`settings` are what decides the answers, as JSON without secrets. Records made under others must not mix in."""
+    if not resume and folder.is_dir() and any(each.name != _LOCK_FILE for each in folder.iterdir()):
+        raise InputError(f"{folder}: holds a run already. Go on with --resume, or choose another --run-name.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / _LOCK_FILE).open("ab")
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror or error}") from error
+    with lock:
+        _hold(lock, folder)
+        if (path := folder / RUN_FILE).exists():
+            _check_same(path, settings)
+        else:
+            write_json(path, {"format": _FORMAT, "aftermap": __version__, "settings": dict(settings)})
+        yield
+
+
+def file_name(text: str) -> str:
+    """The text itself, if every system takes it as one file's name; else a likeness that no other text has."""
+    safe = re.sub(r'[\x00-\x1f/\\:*?"<>|]|^\.|[. ]$', "_", text).encode(errors="replace")[:_LONGEST_NAME]
+    name = safe.decode(errors="ignore")
+    return name if name and name == text else f"{name}_{hash_json(text)[:8]}"
+
+
+def _hold(lock: IO[bytes], folder: Path) -> None:
+    """The system lets go when the process ends, so a kill leaves no stale lock."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        raise InputError(f"{folder}: another run is writing there.") from None
+    except OSError:
+        # Some network file systems have no locks.
+        return
+
+
+def _check_same(path: Path, settings: Mapping[str, Any]) -> None:
+    document = read_document(path)
+    if document.get("format") != _FORMAT or not isinstance(begun := document.get("settings"), dict):
+        raise InputError(f"{path}: is not a run file of format {_FORMAT}. A later Aftermap may have written it.")
+    for name, value in settings.items():
+        if begun.get(name, value) != value:
+            raise InputError(
+                f"{path.parent}: was begun with {name} {begun[name]}, not {value}. Choose another --run-name."
+            )
