@@ -158,13 +158,17 @@ def verify(
 
 @app.command()
 def tools(
-    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset.")] = "native",
+    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset: native or dora.")] = "native",
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
     """List the tools, named defaults and workflows."""
 
     def work() -> dict[str, Any]:
+        if toolset != "native":
+            from aftermap.benchmarks.dialects import describe_dialect
+
+            return describe_dialect(toolset)
         from aftermap.api import describing
 
         return describing.describe_tools(toolset)

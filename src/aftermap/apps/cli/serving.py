@@ -2,12 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from aftermap.apps.cli.console import BAD_INPUT, say
-from aftermap.apps.cli.options import Debug, Folder, LayerFlags, Paths, SetFlags, layers_of, settings_of
+from aftermap.apps.cli.options import Debug, LayerFlags, Paths, SetFlags, layers_of, settings_of
 from aftermap.apps.mcp.wire import claim_stdout
 from aftermap.core.errors import InputError
 
@@ -16,14 +16,30 @@ _OUT, _PORT = Path("aftermap-out"), 8765
 
 def mcp(
     paths: Paths = None,
-    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset.")] = "native",
+    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset: native or dora.")] = "native",
     http: Annotated[bool, typer.Option("--http", help="Serve streamable HTTP on loopback, not stdio.")] = False,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help=f"For --http: {_PORT}, or 0 for a free one.")
     ] = None,
-    out: Folder = _OUT,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", "--temp_dir", metavar="DIR", help=f"The folder to write to: {_OUT}, or out/tmp for dora."
+        ),
+    ] = None,
     layers: LayerFlags = None,
     sets: SetFlags = None,
+    server: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For dora: only analysis, calculate, perception, vis, model or poi."),
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option("--data", "--data-dir", metavar="ROOT", help="For dora: the release; $DORA_DATA, then data."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:NAME", help="For dora: the model of model.summarize.")
+    ] = None,
     debug: Debug = False,
 ) -> None:
     """Serve the tools to an MCP host, reading only under PATH."""
@@ -31,27 +47,22 @@ def mcp(
     try:
         if port is not None and not http:
             raise InputError("--port is for --http. Give both, or neither.")
-        from aftermap.api.hosting import prepare_process
-        from aftermap.api.session import Session
+        if toolset == "native":
+            _refuse(toolset, {"--server": server, "--data": data, "--model": model})
+            serving = _native(paths or [], out or _OUT, layers, sets)
+        else:
+            _refuse(toolset, {"--layer": layers, "--set": sets})
+            serving = _dialect(toolset, server, paths or [], out, data, model)
+        from aftermap.apps.mcp import transports
 
-        folder = out.expanduser().resolve()
-        session = Session(
-            paths or [], layers=layers_of(layers), settings=settings_of(sets), toolset=toolset, out=folder
-        )
-        prepare_process(folder)
-        from aftermap.apps.mcp import server, transports
-
-        readable = ", ".join(map(str, session.fence.given))
-        unasked = "" if paths or layers else " (the current folder, as no path was given; loaded on request)"
-        say(f"Reading only under {readable}{unasked}. Writing to {folder}.", aside=True)
         if http:
             transports.serve_http(
-                server.server_for(session),
+                serving,
                 _PORT if port is None else port,
                 on_ready=lambda address: say(f"Serving MCP at {address}", aside=True),
             )
         else:
-            transports.serve_stdio(server.server_for(session), wire)
+            transports.serve_stdio(serving, wire)
     except InputError as error:
         if debug or "--debug" in sys.argv:
             raise
@@ -59,3 +70,39 @@ def mcp(
         raise typer.Exit(BAD_INPUT) from None
     except KeyboardInterrupt:
         pass
+
+
+def _refuse(toolset: str, flags: dict[str, Any]) -> None:
+    for flag, value in flags.items():
+        if value:
+            raise InputError(f"{flag} does not apply to --toolset {toolset}.")
+
+
+def _native(paths: list[Path], out: Path, layers: list[str] | None, sets: list[str] | None) -> Any:
+    from aftermap.api.hosting import prepare_process
+    from aftermap.api.session import Session
+
+    folder = out.expanduser().resolve()
+    session = Session(paths, layers=layers_of(layers), settings=settings_of(sets), toolset="native", out=folder)
+    prepare_process(folder)
+    from aftermap.apps.mcp.server import server_for
+
+    readable = ", ".join(map(str, session.fence.given))
+    unasked = "" if paths or layers else " (the current folder, as no path was given; loaded on request)"
+    say(f"Reading only under {readable}{unasked}. Writing to {folder}.", aside=True)
+    return server_for(session)
+
+
+def _dialect(
+    name: str, group: str | None, paths: list[Path], out: Path | None, data: Path | None, model: str | None
+) -> Any:
+    from aftermap.api.hosting import prepare_process
+    from aftermap.benchmarks.dialects import Hosting, open_dialect, signatures_of
+
+    signatures = signatures_of(name, group)
+    served = open_dialect(name, Hosting(tuple(paths), out, data, model))
+    prepare_process(served.folder)
+    from aftermap.apps.mcp.dialect_server import server_for
+
+    say(f"Reading only under {', '.join(map(str, served.readable))}. Writing to {served.folder}.", aside=True)
+    return server_for(served, signatures)

@@ -98,6 +98,8 @@ def show_mask(document: dict[str, Any]) -> None:
 def show_tools(document: dict[str, Any]) -> None:
     for tool in document["tools"]:
         _entry(f"{tool['name']}({', '.join(tool['input_schema']['properties'])})", tool["description"])
+    if not document["settings"] and not document["workflows"]:
+        return
     say("\nNamed defaults, for --set NAME=VALUE\n")
     for setting in document["settings"]:
         _entry(f"{setting['name']} = {json.dumps(setting['default'])}", f"{setting['description']} {setting['basis']}")

@@ -51,7 +51,7 @@ def server_for(session: Session) -> Server[Any]:
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if params.name not in tools:
-            return _failure(f"There is no tool '{params.name}'. {suggest(params.name, tools)}")
+            return failure(f"There is no tool '{params.name}'. {suggest(params.name, tools)}")
         return await anyio.to_thread.run_sync(_carry_out, session, context, params, limiter=turn)
 
     return Server(
@@ -85,12 +85,12 @@ def _carry_out(
             report(f"Running {params.name}", 0, 0)
             reply, image = _dispatch(session, params.name, params.arguments or {})
     except ValidationError as error:
-        return _failure(explain(error))
+        return failure(explain(error))
     except AftermapError as error:
-        return _failure(str(error))
+        return failure(str(error))
     except Exception as error:
         _log.exception("%s failed", params.name)
-        return _failure(f"{params.name} failed: {type(error).__name__}: {error}")
+        return failure(f"{params.name} failed: {type(error).__name__}: {error}")
     document = json.loads(text := reply.model_dump_json())
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     if image:
@@ -109,5 +109,5 @@ def _dispatch(session: Session, name: str, arguments: dict[str, Any]) -> tuple[B
     return session.call(name, arguments), None
 
 
-def _failure(advice: str) -> types.CallToolResult:
+def failure(advice: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=advice)], is_error=True)

@@ -67,15 +67,18 @@ class DoraDialect:
         return observe(tool, self.space, resolved(given, trajectory))
 
     def failure_in(self, observation: Any) -> str | None:
-        if isinstance(observation, dict) and observation.get("status") == "stub":
+        if isinstance(observation, dict) and observation.get("status") in ("stub", "error"):
             return str(observation.get("error") or observation.get("note"))
         return None
 
 
 def checked(tool: DoraTool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Coerced to the signature's types, with its defaults. Raises CallError."""
+    # A title such as "[1]" is text, though it reads as JSON.
+    texts = [name for name, field in tool.arguments.model_fields.items() if field.annotation in (str, str | None)]
+    given = {name: value if name in texts else decoded(value) for name, value in arguments.items()}
     try:
-        return dict(tool.arguments.model_validate(decoded(dict(arguments))))
+        return dict(tool.arguments.model_validate(given))
     except ValidationError as error:
         raise CallError(f"{tool.name}: {explain(error)}") from None
 

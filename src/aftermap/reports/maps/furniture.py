@@ -40,7 +40,7 @@ def paint_legend(
 
 def paint_scale(page: Page, panel: Panel, *, in_pixels: bool) -> Box:
     """Returns the room it takes."""
-    length = _round_down(panel.metres_per_inch * min(1.4, panel.box.width / 4))
+    length = round_down(panel.metres_per_inch * min(1.4, panel.box.width / 4))
     text = f"{length:g} pixels" if in_pixels else f"{length / 1000:,g} km" if length >= 1000 else f"{length:g} m"
     width = length / panel.metres_per_inch
     plate = Box(panel.box.left + 0.06, panel.box.bottom - 0.24, width + page.measure(text, 7) + 0.19, 0.18)
@@ -83,7 +83,7 @@ def _ticks(degrees: np.ndarray, inches: np.ndarray, hemispheres: str) -> list[tu
     # Near a pole, coordinates turn back along an edge.
     if not (np.diff(degrees) > 0).all():
         return []
-    step = _round_down(np.ptp(degrees) / np.ptp(inches) * 2.6)
+    step = round_down(np.ptp(degrees) / np.ptp(inches) * 2.6)
     decimals, ticks = max(0, -math.floor(math.log10(step))), []
     for multiple in range(math.ceil(degrees[2] / step), math.floor(degrees[-3] / step) + 1):
         value = (multiple * step + 180) % 360 - 180
@@ -92,7 +92,7 @@ def _ticks(degrees: np.ndarray, inches: np.ndarray, hemispheres: str) -> list[tu
     return ticks
 
 
-def _round_down(value: float) -> float:
+def round_down(value: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(value))
     return power * max(step for step in (1, 2, 5) if step == 1 or step * power <= value)
