@@ -45,10 +45,10 @@ def geojson_bytes(layer: gpd.GeoDataFrame, ids: Sequence[str] | None = None, **m
     template, fields = '{"type":"Feature",', []
     if ids is not None:
         template += '"id":%b,'
-        fields.append(_texts(list(ids)))
+        fields.append(json_texts(list(ids)))
     names = [name for name in layer.columns if name != "geometry"]
     keys = [to_json(str(name)).decode().replace("%", "%%") + ":%b" for name in names]
-    fields += [_texts(plain_values(layer[name])) for name in names]
+    fields += [json_texts(plain_values(layer[name])) for name in names]
     fields.append(_geometry_texts(layer.geometry.to_numpy()))
     row = (template + '"properties":{' + ",".join(keys) + '},"geometry":%b}').encode()
     head = to_json({"type": "FeatureCollection", **members})[:-1]
@@ -201,7 +201,8 @@ def _json(value: Any) -> bytes:
     return to_json(value, inf_nan_mode="null", fallback=lambda other: getattr(other, "tolist", other.__str__)())
 
 
-def _texts(values: list[Any]) -> list[bytes]:
+def json_texts(values: list[Any]) -> list[bytes]:
+    """Each value as JSON."""
     texts = _json(values)[1:-1].split(b",")
     return texts if values and len(texts) == len(values) else [_json(value) for value in values]
 

@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
+import pandas as pd
 import pyproj
 
 from aftermap.benchmarks.dora.tools.naming import layer_name
 from aftermap.benchmarks.dora.tools.space import Space
-from aftermap.benchmarks.geojson import as_read_back, geojson_bytes, read_geojson
+from aftermap.benchmarks.geojson import as_read_back, geojson_bytes, json_texts, plain_values, read_geojson
+from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 
 Layer = gpd.GeoDataFrame
 LONLAT = "EPSG:4326"
+EMPTY = "The layer has no features."
 
 
 def read_aware(space: Space, given: str | None) -> Layer:
@@ -57,6 +61,20 @@ def write_as(
     return str(path)
 
 
+def write_table(space: Space, layer: Layer, name: str) -> str:
+    """The properties, as CSV."""
+    names = layer.columns.drop("geometry")
+    rows = [map(_text_cell, names), *zip(*(_cells(layer[each]) for each in names), strict=True)]
+    path = space.write(name)
+    with atomic_path(path) as partial:
+        partial.write_bytes(b"\n".join(map(b",".join, rows)) + b"\n")
+    return str(path)
+
+
+def shapes_of(layer: Layer) -> Geometries:
+    return np.array(layer.geometry.array, dtype=object)
+
+
 def in_frame_of(layer: Layer, first: Layer) -> Layer:
     """Reprojected if both have a CRS; otherwise the coordinates stay as they are."""
     return layer if layer.crs is None or first.crs is None or layer.crs == first.crs else layer.to_crs(first.crs)
@@ -91,6 +109,19 @@ def layer_pixel_size(layer: Layer, column: str = "pixel_size_m") -> float | None
     """The first value of the column that is not null."""
     known = layer[column].dropna() if column in layer.columns else ()
     return float(next(iter(known))) if len(known) else None
+
+
+def _cells(column: pd.Series) -> list[bytes]:
+    values = plain_values(column)
+    if column.dtype.kind in "iuf":
+        return [b"" if text == b"null" else text for text in json_texts(values)]
+    return [b"" if value is None else _text_cell(str(value)) for value in values]
+
+
+def _text_cell(text: str) -> bytes:
+    """A spreadsheet must not take it for a formula."""
+    text = f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    return ('"' + text.replace('"', '""') + '"' if set(text) & set(',;"\r\n') else text).encode()
 
 
 @lru_cache(maxsize=8)
