@@ -8,8 +8,8 @@ from aftermap.api.loading import load
 from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
 from aftermap.core.errors import InputError
 from aftermap.layers.raster import Raster
-from aftermap.perception.segmentation.card import Imagery, ModelCard
-from aftermap.perception.segmentation.hub import model_folder
+from aftermap.perception.segmentation.card import Imagery
+from aftermap.perception.segmentation.hub import card_at, model_path
 from aftermap.perception.segmentation.legends import HAZARD_ROLES
 from aftermap.perception.segmentation.networks import trusting
 from aftermap.plans.plan import Plan, Step
@@ -32,10 +32,10 @@ def map_segment(
         raise InputError(f"--sensor {sensor}: choose sar or optical.")
     check_order(image, before)
     announce("Reading layers")
-    card = ModelCard.read(folder := model_folder(model))
+    card = card_at(path := model_path(model))
     notes: list[str] = []
     after = sensor or _sensor_of(image, card, notes)
-    layers = {f"{after}@after" if before else after: image, "model": folder}
+    layers = {f"{after}@after" if before else after: image, "model": path}
     arguments = {"image": f"@{after}@after" if before else f"@{after}", "model": "@model"}
     if before:
         earlier = sensor if sensor and not card.before else _sensor_of(before, card.images[0], notes)
@@ -54,7 +54,7 @@ def map_segment(
         "mask": str(out),
         "role": mask.role,
         "legend": {str(value): name for value, name in mask.legend.items()},
-        "model": {"name": card.name, "licence": card.licence, "folder": str(folder)},
+        "model": {"name": card.name, "licence": card.licence, "folder": str(path if path.is_dir() else path.parent)},
         "figures": {name: figure.model_dump() for name, figure in run.evidence.answer.items()},
         "assumptions": [*notes, *run.assumptions],
         "warnings": [*run.warnings, *event_warnings(event)],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aftermap.core.errors import InputError
 from aftermap.layers.reading.formats import is_sidecar, source_files
-from aftermap.layers.reading.models import CARD_FILE, card_in, model_files
+from aftermap.layers.reading.models import CARD_FILE, card_in, card_place, model_files
 from aftermap.layers.source import Source
 from aftermap.layers.stated import EVENT_FILE, EventFile, absolute, read_event_file
 from aftermap.layers.vocabulary import IGNORE, MODEL
@@ -82,8 +82,10 @@ def _expand(source: Source, warnings: list[str], admits: _Admits) -> list[Source
     if source.role == IGNORE and not path.exists():
         warnings.append(f"{path.name} is to be ignored, but there is no such file.")
     if source.role == MODEL:
-        card = replace(source, path=str((path if path.is_dir() else path.parent) / CARD_FILE))
-        return [replace(card, path=str(card_in(path)))] if admits(card) else []
+        if not admits(replace(source, path=str(card_place(path)))):
+            return []
+        card = replace(source, path=str(card_in(path)))
+        return [card] if card.path == str(card_place(path)) or admits(card) else []
     found = _walk(path, set(), lambda each: admits(replace(source, path=each.path)))
     files = [file for file in found if file == path or file.name.lower() != EVENT_FILE]
     if not files and source.role != IGNORE:

@@ -17,7 +17,7 @@ from aftermap.perception.segmentation import networks
 from aftermap.perception.segmentation.preprocessing import normalise
 from aftermap.perception.segmentation.windows import axes
 
-TRANSFORM = rasterio.Affine(0.8, 0, 500000, 0, -0.8, 4000000)
+TRANSFORM = rasterio.Affine(1, 0, 500000, 0, -1, 4000000)
 OBJECTS = {"ship": [1], "roundabout": [2], "playground": [3, 4, 5, 6, 13], "bridge": [7], "vehicle": [8, 9]}
 OBJECTS |= {"swimming_pool": [11], "storage_tank": [12], "plane": [14], "harbor": [15]}
 AERIAL = {"building_intact": "building_no_damage", "building_damage": "building_damage"}
@@ -44,11 +44,13 @@ def call(tmp_path, checkpoints):
     return call
 
 
-def image(path, row, bands=3, crs="EPSG:32633"):
-    cells = np.zeros((bands, 2, len(row)), dtype=np.float32)
+def image(path, row, bands=3, crs="EPSG:32633", rows=2, metres=1):
+    cells = np.zeros((bands, rows, len(row)), dtype=np.float32)
     cells[0] = row
     path.parent.mkdir(parents=True, exist_ok=True)
-    with rasterio.open(path, "w", "GTiff", len(row), 2, bands, crs, TRANSFORM, "float32") as raster:
+    with rasterio.open(
+        path, "w", "GTiff", len(row), rows, bands, crs, TRANSFORM @ TRANSFORM.scale(metres), "float32"
+    ) as raster:
         raster.write(cells)
     return str(path)
 

@@ -20,7 +20,7 @@ from aftermap.layers.confinement.fence import Fence
 from aftermap.perception.segmentation import mapping
 from aftermap.perception.segmentation.architectures import renamed
 from aftermap.perception.segmentation.card import Architecture
-from aftermap.perception.segmentation.hub import model_folder
+from aftermap.perception.segmentation.hub import model_path
 from aftermap.perception.segmentation.networks import load_network
 from tests.builders import write_raster
 from tests.perception.segmentation.models import WATER, card, write_model
@@ -214,8 +214,8 @@ def test_the_hub_is_asked_only_by_name_and_for_one_commit(event, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     for typo in ("event/nett", "net", "./a/b", ""):
         with pytest.raises(InputError, match="no such folder"):
-            model_folder(typo)
-    assert model_folder("event/net") == event / "net" and not asked
+            model_path(typo)
+    assert model_path("event/net") == event / "net" and not asked
     segment(event / "s1.tif", "--model", "relief/water@v2", "-o", "x.tif")
     assert asked[:2] == [("relief/water", "model-card.json", "v2"), ("relief/water", "model.onnx", "abc123")]
     assert (cells("x.tif") == EXPECTED).all()

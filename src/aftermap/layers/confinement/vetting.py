@@ -15,7 +15,7 @@ from aftermap.layers.confinement.fence import OUTSIDE, Fence, RefusedError
 from aftermap.layers.confinement.mosaics import mosaic_members, names_a_file
 from aftermap.layers.reading import formats
 from aftermap.layers.reading.formats import decode, is_sidecar, read_bytes
-from aftermap.layers.reading.models import CARD_FILE, model_files
+from aftermap.layers.reading.models import is_card, model_files
 from aftermap.layers.source import Source
 
 _HEAD_BYTES = 4096
@@ -56,7 +56,7 @@ class Vetting:
         if path.is_dir():
             for part in path.iterdir():
                 self.fence.check(part)
-        elif path.name == CARD_FILE:
+        elif is_card(path):
             for part in model_files(path):
                 self.fence.check(part)
         elif suffix in (*formats.VECTOR_SUFFIXES, ".osm", ".pbf"):

@@ -7,7 +7,7 @@ from aftermap.layers.layer import Layer
 from aftermap.layers.reading import formats
 from aftermap.layers.reading.delimited import read_delimited
 from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
-from aftermap.layers.reading.models import CARD_FILE, read_model
+from aftermap.layers.reading.models import is_card, read_model
 from aftermap.layers.reading.osm import read_osm
 from aftermap.layers.reading.rasters import read_rasters
 from aftermap.layers.reading.shakemap import is_shakemap, read_shakemap
@@ -22,7 +22,7 @@ def read_file(source: Source) -> tuple[list[Layer], list[str]]:
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
-    if path.name == CARD_FILE:
+    if is_card(path):
         return [read_model(source)], []
     if suffix in formats.UNREAD_FORMATS:
         what, instead = formats.UNREAD_FORMATS[suffix]

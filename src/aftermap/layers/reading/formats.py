@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from aftermap.core.errors import InputError
-from aftermap.layers.reading.models import CARD_FILE, model_files
+from aftermap.layers.reading.models import is_card, model_files
 from aftermap.layers.source import Source
 
 RASTER_SUFFIXES = {
@@ -56,7 +56,7 @@ def is_sidecar(path: Path) -> bool:
 
 def source_files(source: Source) -> list[Path]:
     """Every file whose bytes decide the layers of `source`, its own first."""
-    if Path(source.path).name == CARD_FILE:
+    if is_card(Path(source.path)):
         return model_files(Path(source.path))
     files: list[Path] = []
     _gather(Path(source.path), files)

@@ -1,4 +1,7 @@
-"""A model's folder: its card, and the weights that the card names. Nothing here opens the weights."""
+"""A model's card, and the weights that it names. Nothing here opens the weights.
+
+A published checkpoint has no card beside it, so the file itself stands for its card.
+"""
 
 import json
 import re
@@ -9,6 +12,7 @@ from typing import Any
 from aftermap.core.errors import InputError
 from aftermap.layers.model import Model
 from aftermap.layers.reading.own_tags import tagged_legend
+from aftermap.layers.reading.published_models import PUBLISHED_CARDS
 from aftermap.layers.source import Source
 from aftermap.layers.vocabulary import MODEL
 
@@ -20,12 +24,24 @@ MODEL_TAG = "AFTERMAP_MODEL"
 PLAIN_FILE_NAME = re.compile(r"\w[\w .+-]*")
 
 
+def is_card(path: Path) -> bool:
+    return path.name == CARD_FILE or path.name in PUBLISHED_CARDS
+
+
+def card_place(path: Path) -> Path:
+    """Where the card of `path` would be. A user's own card comes before ours. This reads no file."""
+    own = (path if path.is_dir() else path.parent) / CARD_FILE
+    return path if path.name in PUBLISHED_CARDS and not path.is_dir() and not own.exists() else own
+
+
 def card_in(path: Path) -> Path:
     """The card of the model that `path` stands for: its folder, its card or its weights."""
-    card = (path if path.is_dir() else path.parent) / CARD_FILE
-    if not card.is_file() or not (path.is_dir() or path in model_files(card)):
-        raise InputError(f"{path}: is not a model. A model is a folder with {CARD_FILE} and the weights that it names.")
-    return card
+    card = card_place(path)
+    if card.is_file() and (path.is_dir() or path in model_files(card)):
+        return card
+    if path.name in PUBLISHED_CARDS and path.is_file():
+        return path
+    raise InputError(f"{path}: is not a model. A model is a folder with {CARD_FILE} and the weights that it names.")
 
 
 def model_files(card: Path) -> list[Path]:
@@ -34,7 +50,7 @@ def model_files(card: Path) -> list[Path]:
         weights = _weights(card, _document(card))
     except InputError:
         return [card]
-    return [card, *filter(Path.is_file, (weights, tensor_file(weights)))]
+    return list(dict.fromkeys([card, *filter(Path.is_file, (weights, tensor_file(weights)))]))
 
 
 def tensor_file(weights: Path) -> Path:
@@ -62,6 +78,8 @@ def read_model(source: Source) -> Model:
 
 
 def _document(card: Path) -> dict[str, Any]:
+    if card.name in PUBLISHED_CARDS:
+        return PUBLISHED_CARDS[card.name]
     try:
         document = json.loads(card.read_bytes())
     except OSError as error:

@@ -1,5 +1,6 @@
 """The networks that a card can name for a file of bare tensors. To add one, add its builder to ARCHITECTURES."""
 
+import importlib
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -20,6 +21,13 @@ _TORCHVISION = (
     *("fcn_resnet50", "fcn_resnet101", "deeplabv3_resnet50", "deeplabv3_resnet101"),
     *("deeplabv3_mobilenet_v3_large", "lraspp_mobilenet_v3_large"),
 )
+# The modules under published/, and their options.
+_PUBLISHED = {
+    "dinov3_dpt": ("width", "depth", "heads", "neck_widths", "decoder_width"),
+    "mit_segformer": ("widths", "depths", "decoder_width"),
+    "swin_upernet": ("width", "depths", "decoder_width"),
+    "hrnet": ("width", "blocks", "enlarge"),
+}
 
 
 def _only(options: Mapping[str, Any], known: tuple[str, ...], name: str) -> None:
@@ -46,9 +54,15 @@ def _torchvision(name: str, options: Mapping[str, Any], channels: int, classes: 
     return network
 
 
+def _published(name: str, options: Mapping[str, Any], channels: int, classes: int) -> Any:
+    _only(options, _PUBLISHED[name], name)
+    return importlib.import_module(f"{__package__}.published.{name}").Network(channels, classes, **options)
+
+
 ARCHITECTURES: dict[str, Builder] = {
     "segformer": _segformer,
     **{name: partial(_torchvision, name) for name in _TORCHVISION},
+    **{name: partial(_published, name) for name in _PUBLISHED},
 }
 
 

@@ -47,6 +47,8 @@ def _program(path: Path, device: str) -> Any:
 def _built(path: Path, card: ModelCard, architecture: Architecture) -> Any:
     tensors = renamed(_tensors(path), architecture)
     module = builder_of(architecture)(architecture.options, card.channels, len(card.legend))
+    if hasattr(module, "adopt"):
+        tensors = module.adopt(tensors)
     # A tensor left at its random start would give a plausible, wrong map.
     missing, unexpected = module.load_state_dict(tensors, strict=False)
     if missing or unexpected:
