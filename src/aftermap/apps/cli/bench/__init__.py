@@ -2,6 +2,9 @@
 
 import typer
 
+from aftermap.apps.cli.bench import dora_prepare, dora_replay
+from aftermap.apps.cli.options import SeveralValues
+
 
 def _group(text: str) -> typer.Typer:
     return typer.Typer(help=text, no_args_is_help=True, rich_markup_mode=None)
@@ -10,3 +13,5 @@ def _group(text: str) -> typer.Typer:
 bench_app = _group("Run and score agents on a benchmark.")
 dora = _group("DORA: 515 tasks over 108 tools.")
 bench_app.add_typer(dora, name="dora")
+dora.command("prepare")(dora_prepare.prepare)
+dora.command("replay", cls=SeveralValues)(dora_replay.replay)

@@ -1,0 +1,1 @@
+"""Getting a release onto this machine, and checking it."""

@@ -1,0 +1,1 @@
+"""Running gold trajectories through our tools, and comparing what they observe with the record."""
