@@ -64,7 +64,8 @@ def _regions(runs: Runs) -> Ints:
     label = _roots(label)
 
     # Any other label that it meets above gives way to its own.
-    meets = label[lower] != label[upper]
+    meetings = (label[lower] * len(runs) + label[upper])[label[lower] != label[upper]]
+    first_meetings = meetings[np.sort(np.unique(meetings, return_index=True)[1])]
     winners: dict[int, int] = {}
 
     def winner(each: int) -> int:
@@ -73,8 +74,8 @@ def _regions(runs: Runs) -> Ints:
             each = winners[each]
         return each
 
-    for own, met in zip(label[lower[meets]].tolist(), label[upper[meets]].tolist(), strict=True):
-        own, met = winner(own), winner(met)
+    for meeting in first_meetings.tolist():
+        own, met = map(winner, divmod(meeting, len(runs)))
         winners[met] = own
     label[list(winners)] = list(winners.values())
     label = _roots(label)

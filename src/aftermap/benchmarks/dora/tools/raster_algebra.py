@@ -79,8 +79,9 @@ def diff(space: Space, image_a_path: str, image_b_path: str, band_a: int = 1, ba
     }
 
 
-def compose(space: Space, mask_paths: list[str], class_values: list[int], output_name: str | None = None) -> Result:
-    """Without `output_name`, the file is named after the inputs."""
+@dora_tool("mask.compose_multiclass", "analysis", "mask_path class_values classes")
+def compose_multiclass(space: Space, mask_paths: list[str], class_values: list[int]) -> Result:
+    """One mask from several of equal size: each one's pixels above 0 take its class value. Later masks win."""
     if not mask_paths or len(mask_paths) != len(class_values):
         raise InputError("Give at least one mask, and one class value for each mask.")
     _check_bytes(class_values)
@@ -94,16 +95,10 @@ def compose(space: Space, mask_paths: list[str], class_values: list[int], output
     name = short_name("compose_multiclass", *map(stem, mask_paths), *class_values, suffix=".tif")
     labels = {str(value): RESCUENET_LABELS.get(value, f"class_{value}") for value in class_values if value}
     return {
-        "mask_path": write_like(space.write(output_name or name), cells, first, nodata=0),
+        "mask_path": write_like(space.write(name), cells, first, nodata=0),
         "class_values": class_values,
         "classes": {"0": "background", **labels},
     }
-
-
-@dora_tool("mask.compose_multiclass", "analysis", "mask_path class_values classes")
-def compose_multiclass(space: Space, mask_paths: list[str], class_values: list[int]) -> Result:
-    """One mask from several of equal size: each one's pixels above 0 take its class value. Later masks win."""
-    return compose(space, mask_paths, class_values)
 
 
 @dora_tool("ras.clip", "analysis", "output_path window out_shape bands dtype crs transform clamped")

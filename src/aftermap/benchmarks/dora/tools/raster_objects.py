@@ -13,6 +13,7 @@ from aftermap.benchmarks.dora.tools.raster_files import Band, Header, read_band,
 from aftermap.benchmarks.dora.tools.raster_measures import summary
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.tools.vector_files import Layer, metric, read_aware, read_plain, write_layer
+from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.arrays import Bools, Geometries
 from aftermap.core.errors import InputError
 from aftermap.layers.reading.formats import RASTER_SUFFIXES
@@ -44,10 +45,10 @@ def vectorize(space: Space, mask_path: str, classes: list[int], pixel_size_m: fl
         "class": outlines.values.astype(np.int64),
         "pixel_count": outlines.cell_counts,
         "area_m2": areas,
-        "pixel_size_m": pixel_size_m,
+        "pixel_size_m": [pixel_size_m] * len(polygons),
     }
     return {
-        "vector_path": write_layer(space, Layer(columns, geometry=polygons, crs=crs), name),
+        "vector_path": write_layer(space, layer_of(columns, polygons, crs), name),
         "count": len(polygons),
         "total_pixels": outlines.cell_counts.sum(),
         "total_area_m2": sum(areas),
@@ -62,7 +63,7 @@ def _placed(outlines: Outlines, header: Header, pixel_size_m: float | None) -> t
     polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners.astype(float), offsets)
     if not crs:
         return polygons, None, (outlines.cell_counts * float(pixel_size_m or 0) ** 2).tolist()
-    measured, _ = metric(layer := Layer(geometry=polygons, crs=crs))
+    measured, _ = metric(layer := layer_of({}, polygons, crs))
     return polygons, layer.crs, measured.area.tolist()
 
 

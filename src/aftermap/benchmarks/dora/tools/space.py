@@ -33,6 +33,7 @@ class Space:
     # Opens the model of `model.summarize`.
     summarizer: Callable[[], Model] | None = None
     _kept: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+    _judged: dict[str, tuple[Path, tuple[int, ...]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.folder = self.folder.absolute()
@@ -46,12 +47,17 @@ class Space:
         """The file that an argument names. Raises InputError if it is missing, or may not be read."""
         if not given or not isinstance(given, str):
             raise InputError(f"A path is needed, not {given!r}.")
+        # A loop names one file thousands of times. While the name leads to that very file, it is not judged again.
+        if (known := self._judged.get(given)) and known[1] == _identity(known[0]):
+            return known[0]
         path = Path(given).absolute()
         self._fence.check(path)
         if not path.is_file():
             raise MissingFileError(f"{given}: there is no such file.")
         if path.suffix.lower() not in _NOT_FOR_GDAL:
             self.kept(path, self._vet)
+        if (identity := _identity(path)) and Path(given).is_absolute():
+            self._judged[given] = path, identity
         return path
 
     def kept(self, path: Path, load: Callable[[Path], _Loaded]) -> _Loaded:
@@ -78,7 +84,16 @@ class Space:
         path.parent.mkdir(parents=True, exist_ok=True)
         # Published names ignore content, so a file may be replaced within one tick of the clock.
         self._kept = {key: value for key, value in self._kept.items() if key[0] != path}
+        self._judged.clear()
         return path
 
     def _vet(self, path: Path) -> None:
         Vetting(self._fence).check(Source(path=str(path)))
+
+
+def _identity(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_ctime_ns, status.st_mtime_ns, status.st_size
