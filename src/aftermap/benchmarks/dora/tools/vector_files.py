@@ -5,7 +5,7 @@ A layer is a GeoDataFrame with rows labelled from 0. A pixel layer is one withou
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -19,7 +19,7 @@ from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 
-Layer = gpd.GeoDataFrame
+Layer: TypeAlias = gpd.GeoDataFrame
 LONLAT = "EPSG:4326"
 EMPTY = "The layer has no features."
 
@@ -64,7 +64,7 @@ def write_as(
 def write_table(space: Space, layer: Layer, name: str) -> str:
     """The properties, as CSV."""
     names = layer.columns.drop("geometry")
-    rows = [map(_text_cell, names), *zip(*(_cells(layer[each]) for each in names), strict=True)]
+    rows = zip(*([_text_cell(each), *_cells(layer[each])] for each in names), strict=True)
     path = space.write(name)
     with atomic_path(path) as partial:
         partial.write_bytes(b"\n".join(map(b",".join, rows)) + b"\n")
@@ -72,7 +72,7 @@ def write_table(space: Space, layer: Layer, name: str) -> str:
 
 
 def shapes_of(layer: Layer) -> Geometries:
-    return np.array(layer.geometry.array, dtype=object)
+    return np.array(layer.geometry.array, dtype=np.object_)
 
 
 def in_frame_of(layer: Layer, first: Layer) -> Layer:
@@ -114,7 +114,8 @@ def layer_pixel_size(layer: Layer, column: str = "pixel_size_m") -> float | None
 def _cells(column: pd.Series) -> list[bytes]:
     values = plain_values(column)
     if column.dtype.kind in "iuf":
-        return [b"" if text == b"null" else text for text in json_texts(values)]
+        texts = json_texts(values)
+        return [b"" if text == b"null" else text for text in texts] if column.hasnans else texts
     return [b"" if value is None else _text_cell(str(value)) for value in values]
 
 
