@@ -1,0 +1,1 @@
+"""The published evaluator, and a strict score beside it."""
