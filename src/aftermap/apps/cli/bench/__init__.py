@@ -2,7 +2,7 @@
 
 import typer
 
-from aftermap.apps.cli.bench import dora_prepare, dora_replay, dora_score
+from aftermap.apps.cli.bench import dora_prepare, dora_replay, dora_run, dora_score
 from aftermap.apps.cli.options import SeveralValues
 
 
@@ -15,4 +15,5 @@ dora = _group("DORA: 515 tasks over 108 tools.")
 bench_app.add_typer(dora, name="dora")
 dora.command("prepare")(dora_prepare.prepare)
 dora.command("replay", cls=SeveralValues)(dora_replay.replay)
+dora.command("run", cls=SeveralValues)(dora_run.run)
 dora.command("score")(dora_score.score)

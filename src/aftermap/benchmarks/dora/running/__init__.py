@@ -1,0 +1,1 @@
+"""Running an agent on the tasks of a release."""
