@@ -1,4 +1,4 @@
-"""Named numbers as a pie, as bars or as a line. Every value is also written out."""
+"""Named numbers as a pie, as bars or as a line."""
 
 import math
 from collections.abc import Mapping
@@ -72,7 +72,7 @@ def bar_chart(data: Mapping[str, float], title: str, *, note: str = "") -> Pictu
 
 
 def line_chart(data: Mapping[str, float], title: str) -> Picture:
-    """The points are evenly spaced. Where they are crowded, only some are named."""
+    """The points are evenly spaced. Where they are crowded, only some are named, the highest among them."""
     sheet = Sheet(900)
     top = sheet.title(title) + 16
     if not data:
@@ -91,9 +91,11 @@ def line_chart(data: Mapping[str, float], title: str) -> Picture:
     xs = [left + (at + 0.5) * step for at in range(len(data))]
     ys = [y_of(value) if math.isfinite(value) else math.nan for value in data.values()]
     sheet.add(Line2D(xs, ys, color=_BLUE, lw=2.5, marker="o", markersize=min(8, step)))
-    needed = min(100, max(sheet.measure(text, 13) for key, value in data.items() for text in (key, number(value))))
+    words = [word for label, value in data.items() for word in (*label.split(), number(value))]
+    needed = min(100, max(sheet.measure(word, 13) for word in words))
     every = math.ceil((needed + 10) / step)
-    for x, y, (label, value) in list(zip(xs, ys, data.items(), strict=True))[::every]:
+    peak = min(range(len(ys)), key=lambda at: math.inf if math.isnan(ys[at]) else ys[at])
+    for x, y, (label, value) in list(zip(xs, ys, data.items(), strict=True))[peak % every :: every]:
         width = min(every * step - 8, 2 * x, 2 * (sheet.width - x))
         sheet.paragraph(x, plot.bottom + 8, width, label, 13, align="center")
         sheet.write(x, (y_of(0) if math.isnan(y) else y) - 16, number(value), 13, align="center", halo=True)

@@ -33,7 +33,7 @@ def density_map(
         axes.imshow(np.asarray(small), extent=(0, image.width, image.height, 0))
         # Where there is next to nothing, the ground shows through.
         shades = colours(np.linspace(0, 1, 256))
-        shades[:, 3] = np.minimum(np.linspace(0, 2, 256), 0.7)
+        shades[:, 3] = np.minimum(np.linspace(0, 1.5, 256), 0.6)
         colours = ListedColormap(shades)
     scale = Normalize(0, 1)
     axes.pcolormesh(*nodes, density / (density.max() or 1), cmap=colours, norm=scale, shading="nearest")

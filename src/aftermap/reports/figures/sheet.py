@@ -19,7 +19,8 @@ from aftermap.reports.maps.picture import Picture
 _DPI = 72
 MARGIN, TEXT, LEADING, RULE = 20, 14, 1.4, "#d5dae0"
 _TITLE = 22
-_SERIES = ("#3b75af", "#ef8636", "#519e3e", "#c53a32", "#8d69b8", "#84584e", "#d57dbe", "#bcbd45", "#58bbcc", "#7f7f7f")
+# No green, which would read as "unharmed" on whatever came in its place.
+_SERIES = ("#3b75af", "#f0a030", "#c53a32", "#6a3d9a", "#84584e", "#f29ad6", "#58d0dc", "#7f7f7f", "#f3ecb0", "#12284c")
 
 
 class Sheet:
@@ -76,7 +77,7 @@ class Sheet:
     def image(self, image: Image.Image, left: float, top: float) -> Box:
         """Pixel for pixel."""
         box = Box(round(left), round(top), *image.size)
-        corners = Bbox([[box.left, box.bottom], [box.right, box.top]])
+        corners = Bbox([[box.left, box.top], [box.right, box.bottom]])
         artist = BboxImage(TransformedBbox(corners, self.pixels), interpolation="nearest", origin="upper")
         artist.set_data(np.asarray(image))
         self.page.add(artist)
@@ -100,7 +101,7 @@ def hex_of(colour: Colour) -> str:
 
 
 def series_colour(position: int) -> Colour:
-    """However many there are, no two are the same."""
+    """Beyond the chosen ten, hues follow the golden angle."""
     if position < len(_SERIES):
         red, green, blue = bytes.fromhex(_SERIES[position][1:])
     else:

@@ -65,10 +65,10 @@ def classes_at(space: Space, given: str, image: Image.Image) -> tuple[np.ndarray
 
 
 def class_colours(present: list[int], labels: Mapping[int, str]) -> dict[int, Colour]:
-    """As published, but no two are the same, and the first class whose label says that it is unharmed is green."""
+    """As published, but classes beyond 6 differ, and the first whose label says that it is unharmed is green."""
     from aftermap.reports.figures.sheet import series_colour
 
-    # The first of a series are too like the published colours.
-    colours = {value: _PUBLISHED.get(value) or series_colour(value % _MOST_CLASSES + 3) for value in present}
+    # Class 7 takes a series' fifth colour: the first four are too like the published ones.
+    colours = {value: _PUBLISHED.get(value) or series_colour((value - 3) % _MOST_CLASSES) for value in present}
     sound = [value for value, label in labels.items() if _MEANS_SOUND.search(label)]
     return colours | dict.fromkeys(sound[:1], _SOUND)

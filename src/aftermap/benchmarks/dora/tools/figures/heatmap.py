@@ -68,7 +68,7 @@ def _heatmap(
     if base:
         header = read_header(space, base)
         place = _placing(crs, header)
-        if place and ((place(points).T >= 0) & (place(points).T <= header.shape[::-1])).all(axis=1).any():
+        if place and shapely.intersects_xy(shapely.box(0, 0, *header.shape[::-1]), *place(points)).any():
             image, nodes, points = picture_at(space, base), place(nodes), place(points)
         else:
             note = "The image is left out: the points cannot be placed on it."
