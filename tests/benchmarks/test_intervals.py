@@ -31,6 +31,7 @@ def test_pairing_removes_what_runs_share():
 
 def test_one_group_has_no_interval():
     assert mean_interval([0, 1], groups="aa") == Interval(0.5, None, None)
+    assert mean_interval([0, 1, 1], strata="aab") == Interval(0.75, 0.5, 1)
 
 
 def test_unusable_values_are_refused():

@@ -16,7 +16,7 @@ _DRAWS_AT_ONCE = 1_000_000
 @dataclass(frozen=True)
 class Interval:
     estimate: float
-    # None where there is a single group to resample, which says nothing of the spread.
+    # None where no stratum has two groups, so that nothing shows the spread.
     low: float | None
     high: float | None
 
@@ -33,7 +33,8 @@ def mean_interval(
     """The mean and its percentile interval.
 
     Values with one label in `groups`, such as the questions on one scene, are drawn together. Each of the `strata`
-    is resampled by itself, and the figure is the unweighted mean of their means.
+    is resampled by itself, and the figure is the unweighted mean of their means. A stratum of one group adds no
+    spread, so many of those make the interval too narrow.
     """
     scores = np.asarray(values, dtype=float)
     groups = range(len(scores)) if groups is None else groups
@@ -47,7 +48,7 @@ def mean_interval(
         members.setdefault(stratum, {}).setdefault(group, []).append(score)
     totals = [np.array([(sum(each), len(each)) for each in stratum.values()]).T for stratum in members.values()]
     estimate = float(np.mean([sums.sum() / sizes.sum() for sums, sizes in totals]))
-    if any(len(stratum) < 2 for stratum in members.values()):
+    if all(len(stratum) < 2 for stratum in members.values()):
         return Interval(estimate, None, None)
     generator = np.random.default_rng(seed)
     means = np.mean([_resampled_means(sums, sizes, resamples, generator) for sums, sizes in totals], axis=0)

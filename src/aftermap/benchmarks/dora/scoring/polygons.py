@@ -81,8 +81,8 @@ def _files_overlap(predicted: str, gold: str, folders: Folders, whole: bool) -> 
 
 def _polygons(document: dict[str, Any], whole: bool) -> list[Any]:
     features = document.get("features", []) if document.get("type") == "FeatureCollection" else [document]
-    geometries = [document] if document.get("type") not in ("Feature", "FeatureCollection") else []
-    geometries = geometries or [feature.get("geometry") for feature in features]
+    is_bare = document.get("type") not in ("Feature", "FeatureCollection")
+    geometries = features if is_bare else [feature.get("geometry") for feature in features]
     parts = [part for each in geometries if each for part in shapely.get_parts(shape(each))]
     if whole:
         parts = [inner for part in parts for inner in shapely.get_parts(part)]
