@@ -18,6 +18,7 @@ ATTEMPTS = 5
 # Multiplied by the number of the attempt that failed.
 PAUSE_S = 10.0
 _SILENCE_S = 60
+_BEYOND_THE_END = 416
 _Result = TypeVar("_Result")
 
 
@@ -66,9 +67,7 @@ class Downloader:
             version = response.headers.get("ETag", "")
             resumed = response.status_code == httpx2.codes.PARTIAL_CONTENT
             fits = span is not None and int(span[1]) == held and version == tag
-            if held and (
-                response.status_code == httpx2.codes.REQUESTED_RANGE_NOT_SATISFIABLE or (resumed and not fits)
-            ):
+            if held and (response.status_code == _BEYOND_THE_END or (resumed and not fits)):
                 partial.write_bytes(b"")
                 return self._continue(url, partial, name)
             self._accepted(response)

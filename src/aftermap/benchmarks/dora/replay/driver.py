@@ -32,7 +32,7 @@ class Outcome:
     verdict: str
     reason: str | None = None
     differences: tuple[Difference, ...] = ()
-    # The earlier step whose doubtful file this one depends on: it differed, or predicted a mask that is not recorded.
+    # The step whose doubtful file this one depends on: it differed, or predicted a mask that is not recorded.
     follows: int | None = None
 
 
@@ -48,7 +48,7 @@ class Driver:
     space: Space
     paths: Paths
     recorded_masks: bool = False
-    # The models that are neither downloaded nor substituted, by the tools that need them.
+    # The checkpoint files that are absent, by the tools that need them.
     lacking: dict[str, str] = field(default_factory=dict)
     # The steps so far, with the recorded values and this machine's paths.
     _past: list[dict[str, Any]] = field(default_factory=list)
@@ -78,7 +78,9 @@ class Driver:
         self.paths.learn(step.obs, ours)
         read = set(file_names_in({k: v for k, v in arguments.items() if (step.tool, k) != (LOOP, "trajectory")}))
         follows = min((self._doubtful[name] for name in read if name in self._doubtful), default=None)
-        guessed = step.tool.startswith("seg.") and not self._recorded_mask(step)
+        guessed = self._guesses(step)
+        if follows is None:
+            follows = next((x.index for x in self.steps if x.loop == step.index and self._guesses(x)), None)
         for name in set(file_names_in(ours)) - read:
             self._doubtful.pop(name, None)
             if Path(name).is_relative_to(self.space.folder) and (follows is not None or differences or guessed):
@@ -135,6 +137,9 @@ class Driver:
             named["calls"] = [_read_by(call) for call in named["calls"]]
         if not is_stub(step.obs) and not all(self.paths.local(name) for name in file_names_in(named)):
             raise _Stop(NOT_CHECKED, "It reads a file that is not in the release, and that no replayed step wrote.")
+
+    def _guesses(self, step: Step) -> bool:
+        return step.tool.startswith("seg.") and not self._recorded_mask(step)
 
     def _recorded_mask(self, step: Step) -> str | None:
         named = step.obs.get("mask_path") if step.tool.startswith("seg.") and isinstance(step.obs, dict) else None
