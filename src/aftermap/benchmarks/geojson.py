@@ -19,12 +19,11 @@ import pyproj
 import shapely
 from pydantic_core import from_json, to_json
 
+from aftermap.benchmarks._geometry_text import DEPTHS, lifted_geometries
 from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.layers.reading.formats import read_bytes
 
-# How many lists deep the positions of each type lie.
-_DEPTHS = {"Point": 0, "LineString": 1, "MultiPoint": 1, "Polygon": 2, "MultiLineString": 2, "MultiPolygon": 3}
 _LONLAT_NAME = "urn:ogc:def:crs:OGC:1.3:CRS84"
 _NULL = type(None)
 
@@ -33,7 +32,7 @@ def read_geojson(path: Path) -> gpd.GeoDataFrame:
     """The table has a CRS only if the file has a `crs` member."""
     try:
         with _uncollected():
-            return _table_of(from_json(read_bytes(path).removeprefix(b"\xef\xbb\xbf")))
+            return _table_of(*_parsed(read_bytes(path).removeprefix(b"\xef\xbb\xbf")))
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path}: cannot be read as GeoJSON ({type(error).__name__}: {error}).") from error
 
@@ -75,7 +74,7 @@ def layer_of(columns: Mapping[str, Any], geometries: Geometries, crs: Any = None
 def plain_values(column: pd.Series) -> list[Any]:
     """As Python's own types, with None for what is missing."""
     values: list[Any] = column.tolist()
-    for index in np.flatnonzero(column.isna().to_numpy()).tolist():
+    for index in np.flatnonzero(pd.isna(column.to_numpy())).tolist():
         values[index] = None
     return values
 
@@ -115,7 +114,16 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
-def _table_of(document: Any) -> gpd.GeoDataFrame:
+def _parsed(text: bytes) -> tuple[Any, Geometries | None]:
+    with suppress(ValueError, LookupError):
+        if lifted := lifted_geometries(text):
+            document, geometries = from_json(lifted[0]), lifted[1]
+            if [each["geometry"] for each in document["features"]] == [True] * len(geometries):
+                return document, geometries
+    return from_json(text), None
+
+
+def _table_of(document: Any, geometries: Geometries | None) -> gpd.GeoDataFrame:
     if document["type"] == "FeatureCollection":
         features = document["features"]
     else:
@@ -124,7 +132,9 @@ def _table_of(document: Any) -> gpd.GeoDataFrame:
     if member := document.get("crs"):
         stated = member["properties"]
         crs = _crs_named(stated.get("name") or stated.get("urn") or f"EPSG:{stated['code']}")
-    return layer_of(_columns(features), _geometries([each.get("geometry") for each in features]), crs)
+    if geometries is None:
+        geometries = _geometries([each.get("geometry") for each in features])
+    return layer_of(_columns(features), geometries, crs)
 
 
 def _columns(features: list[Any]) -> dict[str, Any]:
@@ -177,7 +187,7 @@ def _geometries(shapes: list[Any]) -> Geometries:
     kinds = [shape["type"] if shape else None for shape in shapes]
     for kind in set(kinds) - {None}:
         rows = [row for row, each in enumerate(kinds) if each == kind]
-        made = _flat_geometries(kind, [shapes[row]["coordinates"] for row in rows]) if kind in _DEPTHS else None
+        made = _flat_geometries(kind, [shapes[row]["coordinates"] for row in rows]) if kind in DEPTHS else None
         geometries[rows] = shapely.from_geojson([to_json(shapes[row]) for row in rows]) if made is None else made
     return geometries
 
@@ -185,7 +195,7 @@ def _geometries(shapes: list[Any]) -> Geometries:
 def _flat_geometries(kind: Any, items: list[Any]) -> Geometries | None:
     """None if one is empty or has heights."""
     offsets: list[Any] = []
-    for _ in range(_DEPTHS[kind]):
+    for _ in range(DEPTHS[kind]):
         sizes = list(map(len, items))
         if not all(sizes):
             return None
@@ -228,6 +238,6 @@ def _chain_texts(kind: str, geometries: Geometries, sizes: Any) -> list[bytes]:
     between = np.flatnonzero(letters == ord(","))[1::2]
     letters[between] = ord(";")
     letters[between[np.cumsum(sizes)[:-1] - 1]] = ord("|")
-    depth = _DEPTHS[kind] + 1
+    depth = DEPTHS[kind] + 1
     head, tail = b'{"type":"%b","coordinates":' % kind.encode() + b"[" * depth, b"]" * depth + b"}"
     return (head + bytes(text).replace(b";", b"],[").replace(b"|", tail + b"|" + head) + tail).split(b"|")

@@ -79,6 +79,28 @@ def test_a_written_layer_reads_the_same_from_memory_from_disk_and_by_gdal(desk, 
         assert list(layer) == ["id"] * (crs is None) + [*columns, "geometry"]
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["POINT (1 -2e-7)", "POINT (3 4)"],
+        ["POINT Z (1 2 3)", "POINT Z (3 4 5)"],
+        ["LINESTRING (0 0, 1 1)", "LINESTRING EMPTY", "LINESTRING (2 2, 3 3, 4 5)"],
+        ["MULTIPOINT (0 0, 1 1)", None],
+        ["MULTILINESTRING ((0 0, 1 1), (2 2, 3 3))", "MULTILINESTRING ((5 5, 6 6))"],
+        ["POLYGON ((0 0, 9 0, 0 9, 0 0), (1 1, 2 1, 1 2, 1 1))", "POLYGON ((0 0, 1 0, 0 1, 0 0))"],
+        ["MULTIPOLYGON (((0 0, 9 0, 0 9, 0 0), (1 1, 2 1, 1 2, 1 1)), ((7 7, 8 7, 7 8, 7 7)))"] * 2,
+    ],
+)
+@pytest.mark.parametrize("extra", ["text", {"geometry": {"type": "Point", "coordinates": [8, 9]}}])
+def test_layers_of_one_type_are_read_exactly(desk, texts, extra):
+    shapes = [None if text is None else shapely.from_wkt(text) for text in texts]
+    features = [{"properties": {"x": extra}, "geometry": getattr(each, "__geo_interface__", None)} for each in shapes]
+    path = desk.folder / "plain.geojson"
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}, indent=1))
+    layer = read_aware(desk.space, str(path))
+    assert list(layer.geometry) == shapes and list(layer.x) == [extra] * len(shapes)
+
+
 def test_uneven_features_get_the_columns_that_gdal_gives(desk):
     point = {"type": "Point", "coordinates": [1, 2, 3]}
     features = [{"type": "Feature", "properties": each, "geometry": point} for each in ({"b": 1}, {"z": "x", "b": 2.5})]

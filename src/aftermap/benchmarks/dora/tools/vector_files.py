@@ -143,6 +143,6 @@ def _load(path: Path) -> Layer:
         layer = gpd.read_file(path, datetime_as_string=True)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"{path}: cannot be read as a vector layer ({error}).") from error
-    if not isinstance(layer, Layer):
+    if not isinstance(layer, gpd.GeoDataFrame):
         raise InputError(f"{path}: holds no geometries.")
     return layer
