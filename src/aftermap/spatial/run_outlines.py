@@ -58,7 +58,7 @@ def _regions(runs: Runs) -> Ints:
     alike = runs.value[lower] == runs.value[upper]
     lower, upper = lower[alike], upper[alike]
     # A run takes the label above its first cell, or a new one.
-    label = np.arange(len(runs))
+    label: Ints = np.arange(len(runs))
     inherits = runs.start[upper] <= runs.start[lower]
     label[lower[inherits]] = upper[inherits]
     label = _roots(label)
@@ -74,9 +74,8 @@ def _regions(runs: Runs) -> Ints:
             each = winners[each]
         return each
 
-    for meeting in first_meetings.tolist():
-        own, met = map(winner, divmod(meeting, len(runs)))
-        winners[met] = own
+    for own, met in zip(*(part.tolist() for part in np.divmod(first_meetings, len(runs))), strict=True):
+        winners[winner(met)] = winner(own)
     label[list(winners)] = list(winners.values())
     label = _roots(label)
 

@@ -36,8 +36,7 @@ def truncated_values(values: NDArray[Any]) -> dict[str, int]:
 
 def unmasked_gradient(heights: Floats, transform: Any) -> tuple[Floats, Floats]:
     """Rise along columns and rows. Nodata counts as a height, and degrees as metres."""
-    along_rows, along_cols = np.gradient(heights, abs(transform.e), abs(transform.a))
-    return along_cols, along_rows
+    return np.gradient(heights, abs(transform.a), axis=1), np.gradient(heights, abs(transform.e), axis=0)
 
 
 def mirrored_hillshade(along_cols: Floats, along_rows: Floats, azimuth: float, altitude: float) -> Floats:
