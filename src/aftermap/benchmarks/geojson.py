@@ -68,7 +68,7 @@ def as_read_back(layer: gpd.GeoDataFrame, ids: Sequence[str] | None = None) -> g
 def layer_of(columns: Mapping[str, Any], geometries: Geometries, crs: Any = None) -> gpd.GeoDataFrame:
     """`geometry` is the last column."""
     shapes = gpd.array.GeometryArray(np.asarray(geometries, dtype=object), crs=crs)
-    return gpd.GeoDataFrame({**columns, "geometry": shapes})
+    return gpd.GeoDataFrame(dict(columns), index=pd.RangeIndex(len(shapes)), geometry=shapes)
 
 
 def plain_values(column: pd.Series) -> list[Any]:
