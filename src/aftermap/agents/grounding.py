@@ -123,7 +123,9 @@ def invented_inputs(question: str, steps: Iterable[Step], toolset: Toolset) -> l
             invented += [
                 f"{value:g} in `{name}` of ${step.id}"
                 for value, unit in _stated(name, argument)
-                if not (value in _ARITHMETIC and name == "expression") and not any(_same(n, value, unit) for n in asked)
+                if not (value in _ARITHMETIC and name == "expression")
+                and value not in toolset.free_numbers
+                and not any(_same(n, value, unit) for n in asked)
             ]
     return invented
 

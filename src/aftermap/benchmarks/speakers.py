@@ -28,9 +28,9 @@ class AgentSettings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     # Turns of the model and rounds of calls, together.
-    recursion_limit: int = Field(50, ge=1)
-    question_timeout_s: float = Field(900, gt=0, le=30 * _A_DAY_S)
-    request_timeout_s: float = Field(1200, gt=0, le=30 * _A_DAY_S)
+    recursion_limit: int = Field(default=50, ge=1)
+    question_timeout_s: float = Field(default=900, gt=0, le=30 * _A_DAY_S)
+    request_timeout_s: float = Field(default=1200, gt=0, le=30 * _A_DAY_S)
     filter_tools_by_trajectory: bool = True
 
 

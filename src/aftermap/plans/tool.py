@@ -133,6 +133,8 @@ class Toolset:
     data_arguments: tuple[str, ...] = ()
     # The layers it is given when a model names none of these arguments.
     usual: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Numbers that `data_arguments` may hold all the same, such as the factors between units.
+    free_numbers: tuple[float, ...] = ()
 
     @cached_property
     def settings(self) -> Mapping[str, Parameter]:

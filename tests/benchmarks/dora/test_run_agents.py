@@ -71,7 +71,7 @@ def test_the_published_limits(town, attempt):
     model = Scripted(call("calc_add", a=1, b=2))
     done = attempt(town, model)
     assert (len(model.requests), len(done.trajectory), done.answer) == (25, 24, published.OUT_OF_STEPS)
-    with pytest.raises(CallError, match="calc.add"):
+    with pytest.raises(CallError, match=r"calc\.add"):
         attempt(town, Scripted(call("calc_add", a=1)))
 
 
@@ -127,27 +127,37 @@ def test_react_on_the_dialect_answers_with_handles_only(town, attempt):
         call("ras_vectorize", mask_path="$seg_building_damage_1.mask_path", classes=[3], pixel_size_m=0.8),
         call("final_answer", fields={"destroyed_count": "99"}),
         call("words", text="99"),
+        call("calc_add", a=99, b=0),
+        call("final_answer", fields={"destroyed_count": "$calc_add_1.sum"}),
         call("final_answer", fields={"destroyed_count": "$ras_vectorize_1.total"}),
         call("final_answer", fields={"destroyed_count": "$ras_vectorize_1.count"}),
     )
     done = attempt(town, model, "react")
     assert done.answer == {"destroyed_count": 4, "destroyed_area_m2": None}
     assert done.trajectory[1]["args"]["mask_path"] == done.trajectory[0]["obs"]["mask_path"]
-    assert all(text in said(model) for text in ("Only steps make figures", "Numbers come from tools", "no 'total'"))
+    assert all(
+        text in said(model)
+        for text in ("Only steps make figures", "gives 99 in `a`", "Numbers come from tools", "no 'total'")
+    )
 
 
 def test_a_plan_reaches_into_results_that_do_not_exist_yet(town, attempt):
     steps = [
         {"id": "map", "tool": "seg_building_damage", "args": grading(town)},
         {"id": "cells", "tool": "ras_count_pixels", "args": {"mask_path": "$map.mask_path", "classes": [2, 3]}},
-        {"id": "area", "tool": "calc_mul", "args": {"a": "$cells.counts.3", "b": 0.64}},
+        {"id": "cell", "tool": "calc_mul", "args": {"a": 0.8, "b": 0.8}},
+        {"id": "area", "tool": "calc_mul", "args": {"a": "$cells.counts.3", "b": "$cell.product"}},
         {"id": "each", "tool": "calc_mul", "for_each": [1, 2], "args": {"a": "$item", "b": "$cells.counts.3"}},
         {"id": "word", "tool": "words", "args": {"text": "destroyed"}},
     ]
     answer = {"sizes.worst": "$area.product", "order.0": "$word", "scaled": "$each.product"}
     task = asking(town, "How bad?", sizes="scalar_dict", order="ranking_kendall", scaled="set_f1")
     done = attempt(task, Scripted(call("submit_plan", steps=steps, answer=answer)), "plan")
-    assert done.answer == {"sizes": {"worst": DESTROYED_M2}, "order": ["destroyed"], "scaled": [724, 1448]}
+    assert done.answer == {
+        "sizes": {"worst": pytest.approx(DESTROYED_M2)},
+        "order": ["destroyed"],
+        "scaled": [724, 1448],
+    }
 
 
 def test_a_team_on_the_dialect(town, attempt):
@@ -195,7 +205,7 @@ def test_native_figures_are_converted_and_polygons_carry_their_crs(valley, attem
     assert done["largest_m2"] == pytest.approx(2352 * 0.64, rel=0.003)
     assert done["by_ha"] == pytest.approx({"patch 1": 2352 * 0.64e-4, "patch 2": 150 * 0.64e-4}, rel=0.003)
     assert (done["at_row"], done["at_lat"]) == (43, pytest.approx(scenes.lon_lat(43.9, 16.7)[1], abs=1e-5))
-    outline = json.loads(Path(done["outline"]).read_text())
+    outline = json.loads(Path(done["outline"]).read_bytes())
     assert outline["crs"]["properties"]["name"].endswith("CRS84")
     assert shapely.geometry.shape(outline["features"][0]["geometry"]).contains(shapely.Point(scenes.lon_lat(40, 30)))
 

@@ -54,6 +54,7 @@ def first_request(mock, miniature, folder, agent="published", **fields):
     return mock.requests[0]
 
 
+@pytest.mark.slow
 def test_an_openai_config(mock, miniature, tmp_path, monkeypatch):
     monkeypatch.setenv("OWN_KEY", "own-key")
     arguments = {"max_completion_tokens": 4096, "top_k": 7}
@@ -65,12 +66,14 @@ def test_an_openai_config(mock, miniature, tmp_path, monkeypatch):
     assert "tool_choice" not in body and [message["role"] for message in body["messages"]] == ["user"]
 
 
+@pytest.mark.slow
 def test_an_azure_config(mock, miniature, tmp_path):
     first_request(mock, miniature, tmp_path, provider="azure", azure_deployment="mine")
     assert mock.paths[-1] == "/openai/deployments/mine/chat/completions?api-version=2024-12-01-preview"
 
 
 @pytest.mark.parametrize("agent", ["published", "react"])
+@pytest.mark.slow
 def test_a_gemini_config(mock, miniature, tmp_path, agent):
     arguments = {"temperature": 0.3, "max_tokens": 4096, "top_p": 0.5}
     body = first_request(

@@ -70,6 +70,8 @@ def _status(document: dict[str, Any]) -> int:
 def _show(document: dict[str, Any]) -> None:
     earlier = f", and {document['skipped']} before" if document["skipped"] else ""
     say(f"Finished {document['finished']} of {counted(document['tasks'], 'task')}{earlier}, in {document['run']}.")
+    if document["unanswered"]:
+        say(f"The agent gave no answer to {document['unanswered']} of them. Ours say why in each task's reply.txt.")
     if document["errors"]:
         say(f"{counted(len(document['errors']), 'task')} ended in an error. --resume tries those again.")
     say(f"To score it: aftermap bench dora score --data {document['data']} --run {document['run']}")

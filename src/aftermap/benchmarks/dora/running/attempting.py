@@ -36,7 +36,9 @@ class Assignment:
         return self.config.agent if self.config else AgentSettings()
 
     def __call__(self, worker: int) -> Attempt:
-        return self.attempt(worker, self.config and open_speaker(self.config, free_text=self.agent == PUBLISHED))
+        return self.attempt(
+            worker, open_speaker(self.config, free_text=self.agent == PUBLISHED) if self.config else None
+        )
 
     def attempt(self, worker: int, model: Model | None) -> Attempt:
         question, folder = self.question, scratch_of(self.run, self.question, worker)

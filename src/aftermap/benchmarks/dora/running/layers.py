@@ -18,7 +18,7 @@ from aftermap.perception.segmentation.card import CARD_FILE
 from aftermap.plans.cache import Cache
 
 _VECTORS = (".geojson", ".json", ".shp")
-# By a word of an entry's key. The release's keys for most of these are unpublished, so any other is recognised as usual.
+# By a word of an entry's key. Most of the release's keys are unpublished, so any other file is recognised as usual.
 _ROLES = {"poi": "facilities", "pois": "facilities", "road": "roads", "roads": "roads", "dem": "dem"}
 _ROLES |= {"population": "population", "temperature": "temperature"}
 _DATES = {"pre": "before", "post": "after"}

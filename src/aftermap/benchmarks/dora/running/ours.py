@@ -1,6 +1,7 @@
 """Our agents on a task, with either toolset."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from aftermap.agents.answer import Reply
@@ -24,6 +25,9 @@ from aftermap.plans.executor import Executor
 
 # A team's specialist for each server.
 _OWNERS = {"perception": "VRA", "vis": "VRA", "analysis": "GA", "poi": "GA", "calculate": "PA", "model": "PA"}
+# Through these a model could turn a number of its own into a result. The tools know no units, so it may convert.
+_OPERANDS = ("a", "b", "values", "area_m2", "volume_m3", "total_supply")
+_FACTORS = (0, 2, 24, 60, 3600, *(float(f"1e{power}") for power in range(-6, 7)))
 # Of the task's time: the agent stops by itself a little sooner than it would be stopped, and so keeps its steps.
 _OWN_SHARE = 0.95
 
@@ -38,7 +42,9 @@ def on_dialect(
     settings: AgentSettings,
 ) -> Attempt:
     calls: list[Called] = []
-    executor = Executor(Event(layers=()), toolset_of(dialect, tools, _OWNERS, calls.append), Cache.default())
+    toolset = toolset_of(dialect, tools, _OWNERS, calls.append)
+    toolset = replace(toolset, data_arguments=_OPERANDS, free_numbers=(*_FACTORS, *_numbers_of(question.sample)))
+    executor = Executor(Event(layers=()), toolset, Cache.default())
     reply = _play(question, briefing.dialect_notes(question, hint), executor, agent, model, settings)
     trajectory = [step_of(call.name, call.arguments, call.observation) for call in calls]
     return Attempt(_concluded(question, reply, executor.event, dialect.space.folder), trajectory)
@@ -65,6 +71,14 @@ def _play(
     limits = Limits(max_steps=settings.recursion_limit, max_seconds=_OWN_SHARE * settings.question_timeout_s)
     episode = Episode(question.text, Gateway(executor), model, limits, briefing.answer_schema(question), notes)
     return episode.play(agent, agent_named(agent))
+
+
+def _numbers_of(manifest: object) -> list[float]:
+    if isinstance(manifest, dict | list):
+        return [
+            n for each in (manifest.values() if isinstance(manifest, dict) else manifest) for n in _numbers_of(each)
+        ]
+    return [manifest] if isinstance(manifest, int | float) else []
 
 
 def _concluded(question: Question, reply: Reply, event: Event, folder: Path) -> object:

@@ -22,6 +22,10 @@ class Attempt:
     answer: Any
     trajectory: list[Record] = field(default_factory=list)
 
+    @property
+    def is_blank(self) -> bool:
+        return not self.answer or (isinstance(self.answer, dict) and all(x is None for x in self.answer.values()))
+
 
 def step_of(name: str, arguments: Any, observation: Any) -> Record:
     given = arguments if isinstance(arguments, Mapping) else {}

@@ -112,14 +112,19 @@ def run_tasks(
             for position, task in enumerate(tasks)
             if task.question.scoped_id not in done[task.question.dimension]
         }
-        errors = []
+        errors, blank = [], []
 
         def keep(outcome: Outcome) -> None:
             question = waiting[outcome.key].question
             records.keep(run, question, outcome)
             if outcome.error is not None:
                 errors.append({"dimension": question.dimension, "question_id": question.id, "error": outcome.error})
-            ending = "done" if outcome.error is None else " ".join(outcome.error.split())
+                ending = " ".join(outcome.error.split())
+            elif outcome.result.is_blank:
+                blank.append(question.id)
+                ending = "no answer"
+            else:
+                ending = "answered"
             tell(f"{question.dimension} {question.id} ({outcome.seconds:.1f} s): {ending}"[:_LONGEST_LINE])
 
         try:
@@ -135,6 +140,7 @@ def run_tasks(
         "tasks": len(tasks),
         "skipped": len(tasks) - len(waiting),
         "finished": len(waiting) - len(errors),
+        "unanswered": len(blank),
         "errors": errors,
         "warnings": [f"Tasks ran without these checkpoints: {listing(absent, limit=3)}."] if absent else [],
     }
