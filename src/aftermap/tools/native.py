@@ -23,6 +23,8 @@ _NEEDS = {
     "damage": ("buildings", "damage"),
     "debris": ("buildings", "damage"),
     "assign_shelters": ("shelters", "facilities"),
+    # A mask among the layers is traced as it is loaded.
+    "trace": ("model",),
 }
 _SITES: dict[str, object] = {role: f"@{role}?" for role in ("facilities", "buildings", "shelters")}
 _USUAL: dict[str, dict[str, object]] = {
