@@ -36,7 +36,8 @@ def map_segment(
     notes: list[str] = []
     after = sensor or _sensor_of(image, card, notes)
     layers = {f"{after}@after" if before else after: image, "model": path}
-    arguments = {"image": f"@{after}@after" if before else f"@{after}", "model": "@model"}
+    # An image on its own may be one whose name says that it is from before.
+    arguments = {"image": f"@{after}@after" if before else f"@{after}|@{after}@before", "model": "@model"}
     if before:
         earlier = sensor if sensor and not card.before else _sensor_of(before, card.images[0], notes)
         layers[f"{earlier}@before"], arguments["before"] = before, f"@{earlier}@before"

@@ -7,6 +7,7 @@ from PIL import Image
 from aftermap.api.loading import load
 from aftermap.api.segmenting import map_segment
 from aftermap.benchmarks.dora.checkpoints.catalogue import CHECKPOINT_FILES, published_card
+from aftermap.benchmarks.dora.checkpoints.stand_ins import write_stand_ins
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.toolset import DoraDialect
 from aftermap.core.errors import InputError
@@ -118,3 +119,15 @@ def test_published_files_are_known_by_name(tmp_path):
     write_model(tmp_path, weights="seg_water.safetensors")
     for name, expected in (("seg_water", "dark-water"), ("seg_lava", "seg_lava")):
         assert load(layers={"model": tmp_path / f"{name}.safetensors"}).layers[0].name == expected
+
+
+def test_an_image_from_before_can_be_mapped_on_its_own(tmp_path):
+    write_stand_ins(tmp_path)
+    scene, pixels = tmp_path / "town_pre_disaster.png", np.full((8, 8, 3), 250, dtype=np.uint8)
+    pixels[:3] = 20
+    Image.fromarray(pixels).save(scene)
+    result = map_segment(scene, str(tmp_path / "seg_building_lowres"), tmp_path / "mask.tif")
+    assert result["legend"] == {"0": "building", "1": "unaffected"}
+    assert np.asarray(Image.open(result["mask"]))[:, 0].tolist() == [0] * 3 + [1] * 5
+    water = map_segment(scene, str(tmp_path / "seg_water"), tmp_path / "water.tif")
+    assert any("may include rivers" in each for each in water["assumptions"])

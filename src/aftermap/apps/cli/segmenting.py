@@ -14,7 +14,10 @@ def segment(
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="A scene, or a folder with a file for each band.")],
     model: Annotated[
         str,
-        typer.Option(metavar="FOLDER-OR-HUB-NAME", help="A folder with model-card.json, or OWNER/NAME[@REVISION]."),
+        typer.Option(
+            metavar="FOLDER-OR-HUB-NAME",
+            help="A folder with model-card.json, one of DORA's checkpoint files, or OWNER/NAME[@REVISION].",
+        ),
     ],
     out: Annotated[Path, typer.Option("--out", "-o", metavar="MASK.tif", help="The mask to write.")],
     before: Annotated[

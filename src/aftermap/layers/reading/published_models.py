@@ -9,7 +9,7 @@ from aftermap.layers.vocabulary import BACKGROUND, DISPLAY, UNCALIBRATED
 _Fields = dict[str, Any]
 
 _IMAGENET = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
-_COLOUR = {"sensor": "optical", "bands": ["1", "2", "3"], "unit": DISPLAY, "scaling": _IMAGENET}
+_COLOUR = {"sensor": "optical", "bands": ["red", "green", "blue"], "unit": DISPLAY, "scaling": _IMAGENET}
 _RADAR = {"sensor": "sar", "bands": ["1", "1", "1"], "unit": UNCALIBRATED, "scaling": _IMAGENET}
 # (x / s - m) / d, as (s, m, d): 12 bands of Sentinel-2, slope, height.
 _FOURTEEN = (

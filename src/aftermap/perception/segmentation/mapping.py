@@ -102,6 +102,8 @@ def _assumptions(card: ModelCard, legend: MaskLegend, image: Raster, before: Ras
     marked = [name for name in legend.names.values() if name not in (*WATER_MASK_LEGEND.values(), UNAFFECTED_CLASS)]
     if legend.role in ("flood", *HAZARD_ROLES) and marked:
         yield f"{card.name}: of its classes, {listing(dict.fromkeys(marked))} count as affected."
+    if legend.role == "flood" and not before and PERMANENT_WATER not in map(legend.names.get, legend.values):
+        yield f"{card.name}: has no class for permanent water, so its flood may include rivers, lakes and the sea."
     if before and before.grid != image.grid:
         yield f"{before.title}: was resampled to the grid of {image.title}; ground that it lacks is {NOT_OBSERVED}."
 
