@@ -34,18 +34,21 @@ def host(root):
         yield host
 
 
+@pytest.mark.slow
 def test_all_tools_are_listed_under_their_dotted_names(host):
     listed = {tool.name: tool.input_schema for tool in host.do("list_tools").tools}
     assert len(listed) == 108
     assert listed["calc.add"]["required"] == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_arguments_are_coerced_and_mistakes_are_tool_errors(host):
     assert observed(host, "calc.add", a="50", b=2) == {"tool": "calc.add", "sum": 52.0, "a": 50.0, "b": 2.0}
     assert "c" in host.advice("calc.add", a=1, b=2, c=3)
     assert "Did you mean 'calc.add'" in host.advice("calc.ad")
 
 
+@pytest.mark.slow
 def test_only_the_releases_images_are_read_and_results_go_to_the_temp_dir(host, root):
     mask, beside = "release/images/mask.png", "release/images/../beside.png"
     assert observed(host, "ras.area", mask_path=mask, pixel_size_m=2)["area_m2"] == 4 * 5 * 2**2

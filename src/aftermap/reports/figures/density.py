@@ -37,7 +37,9 @@ def density_map(
         colours = ListedColormap(shades)
     scale = Normalize(0, 1)
     axes.pcolormesh(*nodes, density / (density.max() or 1), cmap=colours, norm=scale, shading="nearest")
-    axes.scatter(*points, s=14 if points.shape[1] < 1000 else 3, c="cyan", edgecolors="black", linewidths=0.4)
+    axes.scatter(
+        points[0], points[1], s=14 if points.shape[1] < 1000 else 3, c="cyan", edgecolors="black", linewidths=0.4
+    )
     if image:
         axes.set(xlim=(0, image.width), ylim=(image.height, 0))
     elif downwards:

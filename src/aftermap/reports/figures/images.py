@@ -20,7 +20,7 @@ def read_picture(path: Path) -> Image.Image:
             return image.convert("RGB")
         if image.mode in ("P", "1"):
             return image.convert("RGB")
-    bands = _bands(path)
+    bands: np.ndarray = _bands(path)
     if bands.dtype != np.uint8:
         values = np.ma.masked_invalid(bands.astype(np.float32))
         low, high = (values.min(), values.max()) if values.count() else (0, 0)
