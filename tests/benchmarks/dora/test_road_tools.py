@@ -172,6 +172,23 @@ def test_empty_broken_and_missing_graphs(call, tmp_path):
     assert "graph.graphml: this is not GraphML" in call("graph_shortest_path", **ends)["error"]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "distance"),
+    [
+        ('"', "'", 20),
+        ('"2"', '"7"', 20),
+        (">10.0<", ">1&#48;<", 20),
+        ("</graph>", "<!-- <node id='9'/> --></graph>", 20),
+        ('<data key="damaged">false</data>', "", 20),
+        (">false<", "> TRUE <", None),
+    ],
+)
+def test_graphml_is_read_however_it_is_laid_out(built, call, old, new, distance):
+    path = Path(built(along(0, 0, 10), along(0, 10, 20))["graph_path"])
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+    assert call("graph_shortest_path", graph_path=str(path), start=[0, 0], end=[0, 20])["distance_px"] == distance
+
+
 def test_fewer_repairs_beat_a_shorter_way(call, tmp_path):
     edges = [
         {"source": 1, "target": 2, "length": 1, "damaged": "yes"},

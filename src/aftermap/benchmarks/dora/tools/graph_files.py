@@ -1,11 +1,11 @@
 """Road graphs as GraphML, and as JSON nodes and edges."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -24,6 +24,9 @@ _KEYS = {
     "node": {"xy_json": "string"},
     "edge": {"length": "double", "damaged": "boolean", "pixels_json": "string"},
 }
+_DATA = r'\s*<data key="(\w+)">([^<&]*)</data>'
+_REGULAR_NODE = re.compile(rf'<node id="(\d+)">{_DATA}\s*</node>\s*')
+_REGULAR_EDGE = re.compile(rf'<edge source="(\d+)" target="(\d+)">{_DATA * 3}\s*</edge>\s*')
 _NO_BRACKETS = str.maketrans("[],", "   ")
 
 
@@ -38,23 +41,11 @@ _TYPES: dict[str | None, Any] = {"int": int, "long": int, "float": float, "doubl
 class GraphFile:
     """Undirected, with at most one edge between two nodes: the file's last."""
 
-    path: Path
     attributes: dict[str, Any]
     nodes: dict[int | str, dict[str, Any]]
     # Positions among `nodes`.
     ends: Ints
     edges: list[dict[str, Any]]
-
-    @cached_property
-    def pixel_graph(self) -> PixelGraph:
-        with _refusing(self.path, "a graph from vec.build_graph"):
-            nodes = _runs([f"[{node['xy_json']}]" for node in self.nodes.values()]).pixels
-            runs = _runs([edge["pixels_json"] for edge in self.edges])
-            lengths = np.array([edge["length"] for edge in self.edges], dtype=float)
-            if len(nodes) != len(self.nodes) or not (runs.counts > 0).all() or not (lengths >= 0).all():
-                raise ValueError("a node or edge has no pixel, or a length is negative")
-            damaged = np.array([is_true(edge.get("damaged")) for edge in self.edges], dtype=bool)
-            return PixelGraph(nodes, np.sort(self.ends), runs, lengths, damaged, self.attributes)
 
 
 def node_id(given: Any) -> int | str:
@@ -75,7 +66,19 @@ def read_graph(path: Path) -> GraphFile:
     first, last = distinct_edges(ends)
     order = np.argsort(first)
     nodes = {name: nodes.get(name, {}) for name in positions}
-    return GraphFile(path, attributes, nodes, ends[first[order]], [edges[at][1] for at in last[order].tolist()])
+    return GraphFile(attributes, nodes, ends[first[order]], [edges[at][1] for at in last[order].tolist()])
+
+
+def read_pixel_graph(path: Path) -> PixelGraph:
+    with _refusing(path, "GraphML from vec.build_graph"):
+        frame, ends, columns = _regular_columns(path.read_text(encoding="utf-8-sig")) or _columns(read_graph(path))
+        places, runs = _runs([f"[{text}]" for text in columns["xy_json"]]), _runs(columns["pixels_json"])
+        lengths = np.array(columns["length"], dtype=float)
+        if not ((places.counts == 1).all() and (runs.counts > 0).all() and (lengths >= 0).all()):
+            raise ValueError("a node or edge has no pixel, or a length is negative")
+    flags = {flag: is_true(flag) for flag in set(columns["damaged"])}
+    damaged = np.array([flags[flag] for flag in columns["damaged"]], dtype=bool)
+    return PixelGraph(places.pixels, np.sort(ends), runs, lengths, damaged, frame)
 
 
 def write_graphml(path: Path, graph: PixelGraph) -> None:
@@ -87,17 +90,20 @@ def write_graphml(path: Path, graph: PixelGraph) -> None:
     ]
     lines.append('<graph edgedefault="undirected">')
     lines += [f'<data key="{name}">{escape(str(value))}</data>' for name, value in graph.frame.items()]
-    lines += [f'<node id="{at}"><data key="xy_json">{xy}</data></node>' for at, xy in enumerate(graph.nodes.tolist())]
-    pixels = [f"[{row}, {col}]" for row, col in zip(*graph.runs.pixels.T.tolist(), strict=True)]
+    lines += [
+        f'<node id="{at}"><data key="xy_json">[{row}, {col}]</data></node>'
+        for at, (row, col) in enumerate(zip(*graph.nodes.T.tolist(), strict=True))
+    ]
+    lists = "|".join([("[%d, %d], " * count)[:-2] for count in graph.runs.counts.tolist()])
     lines += [
         f'<edge source="{u}" target="{v}"><data key="length">{length}</data>'
         f'<data key="damaged">{"true" if damaged else "false"}</data>'
-        f'<data key="pixels_json">[{", ".join(pixels[a:b])}]</data></edge>'
-        for u, v, length, damaged, (a, b) in zip(
+        f'<data key="pixels_json">[{pixels}]</data></edge>'
+        for u, v, length, damaged, pixels in zip(
             *graph.ends.T.tolist(),
             graph.lengths.tolist(),
             graph.damaged.tolist(),
-            pairwise(graph.runs.starts.tolist()),
+            (lists % tuple(graph.runs.pixels.ravel().tolist())).split("|"),
             strict=True,
         )
     ]
@@ -119,6 +125,37 @@ def _runs(texts: list[str]) -> Runs:
     counts = [text.count("[") - 1 for text in texts]
     numbers = np.fromstring(" ".join(texts).translate(_NO_BRACKETS).strip(), dtype=np.int64, sep=" ")
     return Runs.of(numbers.reshape(sum(counts), 2), counts)
+
+
+_Columns = tuple[dict[str, Any], Ints, dict[str, list[Any]]]
+
+
+def _columns(graph: GraphFile) -> _Columns:
+    columns = {"xy_json": [node["xy_json"] for node in graph.nodes.values()]}
+    columns |= {name: [edge[name] for edge in graph.edges] for name in ("length", "pixels_json")}
+    return graph.attributes, graph.ends, columns | {"damaged": [edge.get("damaged") for edge in graph.edges]}
+
+
+def _regular_columns(text: str) -> _Columns | None:
+    """Without an XML tree, for files laid out as vec.build_graph writes them. None for any other."""
+    # `split` gives what lies before each match, then the match's groups.
+    edges = _REGULAR_EDGE.split(text)
+    nodes = _REGULAR_NODE.split("".join(edges[::9]))
+    rest, ids = "".join(nodes[::4]), nodes[1::4]
+    if any(mark in rest for mark in ("<!", "<node", "<edge")) or "<key" not in rest:
+        return None
+    names = {key.get("id"): key.get("attr.name") for key in ElementTree.fromstring(rest)}
+    fields = [(nodes[2::4], nodes[3::4]), *((edges[at::9], edges[at + 1 :: 9]) for at in (3, 5, 7))]
+    columns = {str(names.get(keys[0])): values for keys, values in fields if len(set(keys)) == 1}
+    ends = np.array([edges[1::9], edges[2::9]], dtype=np.int64).T
+    if (
+        columns.keys() != _KEYS["node"].keys() | _KEYS["edge"].keys()
+        or ids != list(map(str, range(len(ids))))
+        or ends.max() >= len(ids)
+        or len(distinct_edges(ends)[0]) != len(ends)
+    ):
+        return None
+    return _graphml(rest)[0], ends, columns
 
 
 _Parsed = tuple[dict[str, Any], list[tuple[Any, dict[str, Any]]], list[tuple[tuple[Any, Any], dict[str, Any]]]]

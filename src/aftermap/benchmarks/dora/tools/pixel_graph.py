@@ -82,8 +82,8 @@ def distinct_edges(ends: Ints) -> tuple[Ints, Ints]:
 def graph_of_lines(runs: Runs, damaged: Bools, frame: dict[str, Any]) -> PixelGraph:
     """Nodes are the lines' ends in order of appearance. A later line between two nodes replaces the earlier."""
     tips = runs.pixels[np.column_stack([runs.starts[:-1], runs.starts[1:] - 1]).ravel()]
-    numbers: dict[tuple[int, ...], int] = {}
-    ends = np.array([numbers.setdefault(tip, len(numbers)) for tip in map(tuple, tips.tolist())]).reshape(-1, 2)
+    _, first, place = np.unique(tips[:, 0] + 1j * tips[:, 1], return_index=True, return_inverse=True)
+    ends = np.argsort(np.argsort(first))[place].reshape(-1, 2)
     _, kept = distinct_edges(ends)
     runs = runs.take(kept)
-    return PixelGraph(np.array(list(numbers)), np.sort(ends[kept]), runs, runs.lengths(), damaged[kept], frame)
+    return PixelGraph(tips[np.sort(first)], np.sort(ends[kept]), runs, runs.lengths(), damaged[kept], frame)

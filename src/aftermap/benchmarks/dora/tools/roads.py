@@ -9,7 +9,7 @@ import shapely
 from affine import Affine
 
 from aftermap.benchmarks.dora.tools.declaring import OMITTED, Result, SoftStub, dora_tool
-from aftermap.benchmarks.dora.tools.graph_files import is_true, node_id, read_graph, write_graphml
+from aftermap.benchmarks.dora.tools.graph_files import is_true, node_id, read_graph, read_pixel_graph, write_graphml
 from aftermap.benchmarks.dora.tools.naming import digest
 from aftermap.benchmarks.dora.tools.pixel_graph import PixelGraph, Runs, graph_of_lines
 from aftermap.benchmarks.dora.tools.quirks import routing
@@ -17,6 +17,7 @@ from aftermap.benchmarks.dora.tools.quirks.skeletons import classes_of_colours, 
 from aftermap.benchmarks.dora.tools.raster_files import read_cells, read_header
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.tools.vector_files import Layer, read_aware, write_layer
+from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.arrays import Floats, Ints
 from aftermap.core.errors import InputError
 
@@ -41,7 +42,7 @@ def road_centerline_extraction(
     u, v = graph.ends.T
     columns = {"u": u, "v": v, "length_px": graph.lengths, "length": graph.lengths, "damaged": graph.damaged}
     lines = shapely.linestrings(_placed(graph.runs.pixels, frame), indices=graph.runs.owners)
-    layer = Layer({**columns, **frame} if len(lines) else None, geometry=lines, crs=crs)
+    layer = layer_of({**columns, **frame} if len(lines) else {}, lines, crs)
     path = write_layer(space, layer, "road_centerline.geojson")
     return {"centerline_path": path, "input_mask": mask_path, "edge_count": len(layer)}
 
@@ -78,7 +79,7 @@ def graph_shortest_path(
 ) -> Result:
     """The shortest route on intact roads between two [row, col] pixels, each moved to a road within `snap_buffer_px`.
     Without a route the distances are null, and `path_geojson` holds only a straight line."""
-    graph = space.kept(space.read(graph_path), read_graph).pixel_graph
+    graph = space.kept(space.read(graph_path), read_pixel_graph)
     if len(start) != 2 or len(end) != 2:
         raise InputError(f"start and end must each be [row, col], not {start} and {end}.")
     points, route = [list(start), list(end)], None
@@ -93,7 +94,7 @@ def graph_shortest_path(
     distances = {"distance_px": length, "distance_m": None if length is None else length * pixel_size_m}
     columns = {name: [value] for name, value in (distances if route else distances | flags).items()}
     line = shapely.linestrings(_placed(np.array(pixels if len(pixels) > 1 else points), graph.frame))
-    path = write_layer(space, Layer(columns, geometry=[line], crs=graph.frame.get("crs_wkt")), "road_path.geojson")
+    path = write_layer(space, layer_of(columns, np.array([line]), graph.frame.get("crs_wkt")), "road_path.geojson")
     snapped = {"snapped_start": points[0], "snapped_end": points[1]}
     return {**distances, "path_pixels": pixels, "path_geojson": path, **snapped, **flags}
 
@@ -155,8 +156,8 @@ def _route(graph: PixelGraph, first: routing.Snapped, last: routing.Snapped) -> 
 
 
 def _frame_of(layer: Layer) -> dict[str, Any]:
-    names = [name for name in ("img_h", "img_w", "pixel_transform") if name in layer and layer[name].notna().any()]
-    known = {name: layer[name].dropna().iloc[0] for name in names}
+    columns = {name: layer[name].array for name in ("img_h", "img_w", "pixel_transform") if name in layer}
+    known = {name: values[missing.argmin()] for name, values in columns.items() if not (missing := values.isna()).all()}
     frame: dict[str, Any] = {name: int(value) for name, value in known.items() if name != "pixel_transform"}
     if (terms := known.get("pixel_transform")) is not None:
         terms = json.loads(terms) if isinstance(terms, str) else terms
