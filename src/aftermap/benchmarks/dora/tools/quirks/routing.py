@@ -24,12 +24,19 @@ class Snapped:
 
 def snapped_past_damage(graph: PixelGraph, point: list[int], reach: float) -> Snapped | None:
     """An intact edge within reach wins over a nearer damaged one, so a route may start beyond a blockage."""
-    distances, found = graph.pixel_tree.query(point, k=range(1, min(_CANDIDATES, len(graph.runs.pixels)) + 1))
-    found = found[distances <= reach]
-    if not len(found):
+    pixels, owners = graph.runs.pixels, graph.runs.owners
+    distances = np.sqrt((pixels[:, 0] - float(point[0])) ** 2 + (pixels[:, 1] - float(point[1])) ** 2)
+    if not len(found := np.flatnonzero(distances <= reach)):
         return None
-    chosen = found[graph.damaged[graph.runs.owners[found]].argmin()]
-    return Snapped(graph.runs.pixels[chosen].tolist(), int(graph.runs.owners[chosen]))
+    found = found[np.argsort(distances[found], kind="stable")]
+    best = found[graph.damaged[owners[found]].argmin()]
+    as_near = found[distances[found] <= distances[best]]
+    # The tree's order decides only between equally near pixels, and where there are too many candidates.
+    if len(as_near) > _CANDIDATES or (pixels[as_near[distances[as_near] == distances[best]]] != pixels[best]).any():
+        distances, found = graph.pixel_tree.query(point, k=range(1, min(_CANDIDATES, len(pixels)) + 1))
+        found = found[distances <= reach]
+    chosen = found[graph.damaged[owners[found]].argmin()]
+    return Snapped(pixels[chosen].tolist(), int(owners[chosen]))
 
 
 def cut_by_node_order(graph: PixelGraph, at: Snapped, edges_before: int) -> tuple[PixelGraph, int]:

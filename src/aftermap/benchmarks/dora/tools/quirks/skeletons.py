@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from aftermap.benchmarks.dora.tools.pixel_graph import PixelGraph, Runs, distinct_edges
-from aftermap.core.arrays import Bools, Ints
-from aftermap.spatial.roads.paths import Arcs
+from aftermap.core.arrays import Bools, Ints, expand
+from aftermap.spatial.runs import Runs as RowRuns
+from aftermap.spatial.runs import linked_groups
 
 # 3R + 4G + 5B of white, orange and red. Other colours with these sums are taken for them.
 _COLOUR_CLASSES = {3060: 1, 1965: 2, 765: 3}
@@ -37,11 +38,13 @@ def traced_roads(road: Bools, damage: Bools) -> PixelGraph:
 
 
 def _without_specks(road: Bools) -> Bools:
-    from scipy.ndimage import label
-
-    regions = label(road)[0][road]
-    kept = np.zeros_like(road)
-    kept[road] = (np.bincount(regions) > _LARGEST_SPECK)[regions]
+    spans = RowRuns.of(road)
+    spans = spans.where(spans.value)
+    regions = linked_groups(len(spans), *spans.contacts())
+    specks = spans.where(np.bincount(regions, spans.length)[regions] <= _LARGEST_SPECK)
+    span, position = expand(specks.length)
+    kept = road.copy()
+    kept[specks.row[span], specks.start[span] + position] = False
     return kept
 
 
@@ -63,11 +66,11 @@ def _traced(skeleton: Bools) -> tuple[Ints, Ints, Runs]:
     places = np.flatnonzero(cells)
     around = places[:, None] + [down * stride + right for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
     linked = cells[around]
-    degrees = linked.sum(axis=1)
-    neighbours, starts = around[linked].tolist(), np.r_[0, np.cumsum(degrees)].tolist()
-    beside = {place: neighbours[a:b] for place, a, b in zip(places.tolist(), starts, starts[1:], strict=False)}
-    numbers = {place: number for number, place in enumerate(places[degrees != 2].tolist())}
-    chains = list(_chains(beside, numbers))
+    is_node = linked.sum(axis=1) != 2
+    beside = {int(places[at]): around[at, linked[at]].tolist() for at in np.flatnonzero(is_node).tolist()}
+    sums = dict(zip(places[~is_node].tolist(), (around * linked).sum(axis=1)[~is_node].tolist(), strict=True))
+    numbers = {place: number for number, place in enumerate(beside)}
+    chains = list(_chains(beside, sums, numbers))
 
     def pixels(flat: list[int]) -> Ints:
         return np.column_stack(np.divmod(np.array(flat, dtype=np.int64), stride)) - 1
@@ -77,24 +80,23 @@ def _traced(skeleton: Bools) -> tuple[Ints, Ints, Runs]:
     return pixels(list(numbers)), ends, runs
 
 
-def _chains(beside: dict[int, list[int]], numbers: dict[int, int]) -> Iterator[list[int]]:
-    """Bends are added to `numbers` as they are met."""
+def _chains(beside: dict[int, list[int]], sums: dict[int, int], numbers: dict[int, int]) -> Iterator[list[int]]:
+    """`beside` holds the nodes' neighbours, `sums` the sum of each other pixel's two. Bends are added to `numbers`."""
     # Only a step out of a node can be come upon twice.
     walked: set[tuple[int, int]] = set()
-    for start, here in [(node, neighbour) for node in numbers for neighbour in beside[node]]:
+    for start, here in [(node, neighbour) for node in beside for neighbour in beside[node]]:
         if (start, here) in walked:
             continue
         walked.add((start, here))
         behind, chain = start, [start, here]
         while True:
-            first = beside[here][0]
-            if here in numbers:
+            if here in beside:
                 walked.add((here, behind))
-                if here != chain[0] or (here, ahead := beside[here][first == behind]) in walked:
+                if here != chain[0] or (here, ahead := beside[here][beside[here][0] == behind]) in walked:
                     break
                 walked.add((here, ahead))
             else:
-                ahead = beside[here][first == behind]
+                ahead = sums[here] - behind
                 if len(chain) > _STEPS_BEFORE_BEND and ahead - here != here - behind:
                     numbers[here] = len(numbers)
                     yield chain
@@ -117,7 +119,6 @@ def _cleared(ends: Ints, connectors: Bools, damaged: Bools, node_count: int) -> 
     """The short edges inside a crossing that two intact edges leave, damaged or not."""
     if not connectors.any():
         return connectors
-    tail, head = ends[connectors].T
-    groups = Arcs.of(tail, head, np.zeros_like(tail), node_count).components(np.ones(len(tail)))[ends]
+    groups = linked_groups(node_count, *ends[connectors].T)[ends]
     leaving = ~damaged & (groups[:, 0] != groups[:, 1])
     return connectors & (np.bincount(groups[leaving].ravel(), minlength=node_count)[groups[:, 0]] >= 2)
