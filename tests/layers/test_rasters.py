@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import rasterio
 from numpy.testing import assert_allclose
+from PIL import Image
 
 from aftermap.core.errors import InputError
 from aftermap.layers.describe import describe_layer
@@ -152,4 +153,13 @@ def test_a_file_cut_short_is_an_error(tmp_path, kept):
     path = write_raster(tmp_path / "dem.tif", np.ones((200, 200)))
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     with pytest.raises(InputError, match=r"dem\.tif: .*(empty|cut short)"):
+        describe_layer(read(path, found=True))
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_a_picture_cut_short_is_an_error(tmp_path, suffix):
+    path = tmp_path / f"photo.{suffix}"
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (200, 200, 3), dtype=np.uint8)).save(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match=r"photo\..*cut short"):
         describe_layer(read(path, found=True))

@@ -15,7 +15,9 @@ def open_raster(path: str | Path, mode: str = "r", **profile: Any) -> Iterator[A
     import rasterio
     from rasterio.errors import NotGeoreferencedWarning
 
-    with warnings.catch_warnings(), rasterio.Env(GDAL_CACHEMAX=_BLOCK_CACHE_BYTES):
+    # The shortcut for a whole PNG gives arbitrary pixels, and no error, for a file that is cut short.
+    options = rasterio.Env(GDAL_CACHEMAX=_BLOCK_CACHE_BYTES, GDAL_PNG_WHOLE_IMAGE_OPTIM="NO")
+    with warnings.catch_warnings(), options:
         warnings.simplefilter("ignore", NotGeoreferencedWarning)
         with rasterio.open(path, mode, **profile) as dataset:
             yield dataset

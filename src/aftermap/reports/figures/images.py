@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from aftermap.core.errors import InputError
+from aftermap.grid.gdal import open_raster
 
 Colour = tuple[int, int, int]
 
@@ -49,7 +50,7 @@ def _bands(path: Path) -> np.ma.MaskedArray:
     import rasterio
 
     try:
-        with rasterio.open(path) as source:
+        with open_raster(path) as source:
             bands: np.ma.MaskedArray = source.read([1, 2, 3] if source.count >= 3 else [1], masked=True)
             return bands
     except rasterio.errors.RasterioError as error:

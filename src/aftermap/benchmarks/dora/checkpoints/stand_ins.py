@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from aftermap.benchmarks.dora.checkpoints.catalogue import MODELS, published_card, substitute_folder
-from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 from aftermap.layers.reading.models import USUAL_WEIGHTS
 from aftermap.perception.segmentation.card import ModelCard, Scaling
@@ -31,10 +30,7 @@ def write_stand_ins(checkpoints: Path) -> None:
 
 
 def _nearest_shade(card: ModelCard) -> bytes:
-    try:
-        from onnx import TensorProto, helper, numpy_helper
-    except ImportError as error:
-        raise InputError("Writing stand-in models needs onnx. Run: pip install onnx") from error
+    from onnx import TensorProto, helper, numpy_helper
 
     # The nearest centre c has the largest 2cx - c².
     centres = np.linspace(0, 1, len(card.legend), dtype=np.float32)

@@ -117,12 +117,10 @@ def check_size(what: object, count: float, height: float, width: float, most: in
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     """The dataset at a path from `space.read`."""
-    from rasterio import Env
     from rasterio.errors import RasterioError
 
     try:
-        # GDAL's shortcut for a whole PNG gives arbitrary pixels, and no error, for a file that is cut short.
-        with Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO"), open_raster(path) as dataset:
+        with open_raster(path) as dataset:
             yield dataset
     except RasterioError as error:
         raise InputError(f"{path}: cannot be read as a raster ({gdal_cause(error)})") from error
