@@ -9,10 +9,12 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from aftermap.benchmarks.sampling import settings_from
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
 from aftermap.llm.endpoints import PROVIDERS, Endpoint, endpoint_of
 from aftermap.llm.model import Model
+from aftermap.llm.overrides import Overrides
 from aftermap.plans.stored import explain, read_document
 
 _KEY_VARIABLES = {
@@ -72,8 +74,6 @@ def read_config(given: str) -> ModelConfig:
 def check_usable(config: ModelConfig, *, free_text: bool) -> None:
     """Raises InputError for what would fail every task, such as a missing key. Nothing is sent anywhere."""
     if not _is_local(config):
-        from aftermap.benchmarks.sampling import settings_from
-
         settings_from(config.generate_args, _endpoint(config))
     elif free_text:
         raise InputError(
@@ -89,13 +89,17 @@ def open_speaker(config: ModelConfig, *, free_text: bool = False) -> Model:
 
 @cache
 def _opened(document: str, free_text: bool) -> Model:
-    from aftermap.benchmarks.sampling import SampledModel
     from aftermap.llm.opening import open_model
+    from aftermap.llm.remote import RemoteModel
 
     config = ModelConfig.model_validate_json(document)
     if _is_local(config) or (config.by_name and not free_text):
         return open_model(config.model)
-    return SampledModel(_endpoint(config), config.generate_args, config.agent.request_timeout_s, free_text=free_text)
+    endpoint = _endpoint(config)
+    # As published, only the question's limit holds for Gemini.
+    silence_s = config.agent.question_timeout_s if endpoint.provider == "gemini" else config.agent.request_timeout_s
+    overrides = Overrides(settings_from(config.generate_args, endpoint), silence_s, free_text)
+    return RemoteModel(endpoint, overrides=overrides)
 
 
 def _is_local(config: ModelConfig) -> bool:

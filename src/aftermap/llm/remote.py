@@ -22,6 +22,7 @@ from aftermap.llm.conversation import from_wire, to_wire
 from aftermap.llm.endpoints import PROVIDERS, Endpoint
 from aftermap.llm.failures import MAX_RETRIES, Failure, failure_of, shortened
 from aftermap.llm.model import Completion, Message, ProviderError, ToolSpec, Usage
+from aftermap.llm.overrides import Overrides
 from aftermap.llm.toolbox import definition_of, within_limit
 
 _DEFAULT_TIMEOUT_S = 600.0
@@ -38,14 +39,22 @@ _OPTIONAL = {
 
 
 class RemoteModel:
-    def __init__(self, endpoint: Endpoint, *, context_tokens: int | None = None, vision: bool | None = None) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        *,
+        context_tokens: int | None = None,
+        vision: bool | None = None,
+        overrides: Overrides | None = None,
+    ) -> None:
         self.name = f"{endpoint.provider}:{endpoint.model}"
         # Told of each wait before a retry.
         self.on_wait: Callable[[str], None] = lambda _: None
         self._endpoint = endpoint
         self._known: dict[str, Any] = dict(connect(endpoint, http_client(endpoint), {}).profile)
         self._uses_responses = needs_responses(endpoint, self._known)
-        self._refused: set[str] = set()
+        self._overrides = overrides or Overrides()
+        self._refused: set[str] = {"tool_choice"} if self._overrides.free_text else set()
         published = self._known.get("context_window")
         proprietary = endpoint.is_gemini or (published and "gpt-oss" not in endpoint.model)
         self._own_server = endpoint.self_hosted or (endpoint.compatible and not proprietary)
@@ -69,14 +78,15 @@ class RemoteModel:
         max_tokens: int = 1024,
         timeout_s: float | None = None,
     ) -> Completion:
-        deadline = time.monotonic() + (_DEFAULT_TIMEOUT_S if timeout_s is None else timeout_s)
+        silence_s = self._overrides.silence_s or (None if self._own_server else _HOSTED_SILENCE_S)
+        deadline = time.monotonic() + (max(_DEFAULT_TIMEOUT_S, silence_s or 0) if timeout_s is None else timeout_s)
         tools = within_limit(tools, messages, self._endpoint)
         called = [call.name for message in messages for call in (*message.calls, message.call) if call]
         aliases = Aliases(tools, called)
         retries = 0
         while True:
             left_s = deadline - time.monotonic()
-            allowed_s = left_s if self._own_server else min(left_s, _HOSTED_SILENCE_S)
+            allowed_s = min(left_s, silence_s or left_s)
             refused = frozenset(self._refused)
             reply = _run(self._attempt(messages, tools, aliases, refused, max_tokens, allowed_s))
             if not isinstance(reply, Failure):
@@ -164,15 +174,15 @@ class RemoteModel:
         thinks = (thinks or self._endpoint.is_gemini) and not self._own_server
         settings["max_tokens"] = max_tokens + (_THINKING_TOKENS if thinks else 0)
         # Anthropic's API takes no temperature at all.
-        fixed = thinks or known.get("openai_supports_reasoning") or self._endpoint.provider == "anthropic"
-        if not fixed and "temperature" not in refused:
+        takes_temperature = self._endpoint.provider != "anthropic" and "temperature" not in refused
+        if takes_temperature and not (thinks or known.get("openai_supports_reasoning")):
             settings["temperature"] = 0.0
         if "tool_choice" in refused and self._endpoint.provider not in ("gemini", "anthropic"):
             from openai import omit
 
             # Some servers refuse the field itself, even as "auto".
             settings["extra_body"] = {"tool_choice": omit}
-        return cast(ModelSettings, settings)
+        return cast(ModelSettings, self._overrides.applied_to(settings, takes_temperature=takes_temperature))
 
     def _context_remedy(self) -> str:
         ollama = self._endpoint.provider == "ollama"
