@@ -8,7 +8,7 @@ from aftermap.benchmarks.dialect import CallError
 from aftermap.benchmarks.dora.tools import loop as looping
 from aftermap.benchmarks.dora.tools.placeholders import resolved
 from aftermap.benchmarks.dora.tools.space import Space
-from aftermap.benchmarks.dora.toolset import DoraDialect
+from aftermap.benchmarks.dora.toolset import DoraDialect, observe, tool_named
 
 SITES = [{"id": "a", "n": 2, "m": 10}, {"id": "b", "n": 5, "m": "x"}, {"id": "c", "n": 5.0}, {"id": "d", "n": "9"}]
 DOUBLE = {"call": "calc.mul", "args": {"a": "<item.n>", "b": 2}}
@@ -150,7 +150,6 @@ def test_loop_binds_windows_to_arguments_that_are_present(dora):
     records = dora.call("tool.loop", {**arguments, "trajectory": trajectory})
     assert [record["last_obs"]["sum"] for record in records] == [105, 109, 105]
     assert records[2]["item"] == {"x1": 5, "x2": 9, "y1": 0, "y2": 5, "row_idx": 1, "col_idx": 0}
-    assert dora.call_directly("tool.loop", arguments, trajectory) == records
 
 
 def test_direct_calls_take_what_the_protocol_rejects(dora, tmp_path):
@@ -161,7 +160,8 @@ def test_direct_calls_take_what_the_protocol_rejects(dora, tmp_path):
     trajectory = [{"obs": {"path": str(file), "n": 3}}]
 
     def items(loop_over):
-        result = dora.call_directly("tool.loop", {"calls": [], "loop_over": loop_over, "bind": None}, trajectory)
+        arguments = {"calls": [], "loop_over": loop_over, "bind": None, "trajectory": trajectory}
+        result = observe(tool_named("tool.loop"), dora.space, arguments)
         return dora.failure_in(result) or [record["item"] for record in result]
 
     assert items("<path> from trajectory[0].obs") == items(str(file)) == [{"n": 4}]
@@ -172,7 +172,6 @@ def test_direct_calls_take_what_the_protocol_rejects(dora, tmp_path):
     ]
     assert "no such file" in items(str(file.with_stem("absent")))
     assert "outside.json" in items(str(tmp_path / "outside.json"))
-    assert dora.call_directly("calc.add", {"a": "<n> from trajectory[0].obs", "b": 1}, trajectory)["sum"] == 4
     for loop_over in ([7], str(file), [[1, 2, 3, None]]):
         with pytest.raises(CallError):
             dora.call("tool.loop", {"calls": [], "loop_over": loop_over})

@@ -3,18 +3,18 @@
 import importlib
 import json
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json, to_json
 
 import aftermap.benchmarks.dora.tools as folder
 from aftermap.benchmarks.dialect import CallError, Signature
 from aftermap.benchmarks.dora.tools.declaring import SERVERS, DoraTool, SoftStub
-from aftermap.benchmarks.dora.tools.placeholders import resolved
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.core.errors import AftermapError
 from aftermap.core.text import suggest
@@ -52,20 +52,6 @@ class DoraDialect:
         tool = tool_named(name)
         return observe(tool, self.space, checked(tool, arguments))
 
-    def call_directly(self, name: str, arguments: Mapping[str, Any], trajectory: Sequence[Any] = ()) -> Any:
-        """A call as gold trajectories made it: unchecked, with its placeholders filled from the earlier steps.
-
-        Each step of `trajectory` has an `obs`. Explicit nulls and every form of `loop_over` are accepted.
-        """
-        tool = tool_named(name)
-        given = decoded(dict(arguments))
-        if tool.name == "tool.loop":
-            # It resolves these itself: `bind` names keys of an item, and must not be given their values.
-            own = {key: given[key] for key in ("calls", "bind", "loop_over") if key in given}
-            steps = given.pop("trajectory", None) or list(trajectory)
-            return observe(tool, self.space, {**resolved(given, steps), **own, "trajectory": steps})
-        return observe(tool, self.space, resolved(given, trajectory))
-
     def failure_in(self, observation: Any) -> str | None:
         if isinstance(observation, dict) and observation.get("status") in ("stub", "error"):
             return str(observation.get("error") or observation.get("note"))
@@ -94,7 +80,12 @@ def observe(tool: DoraTool, space: Space, arguments: Mapping[str, Any]) -> Any:
         if tool.raises:
             raise CallError(f"{tool.name}: {cause}") from error
         result = {"status": "stub", "note": "The tool failed.", "inputs": {"error": cause, **arguments}, "error": cause}
-    return json.loads(json.dumps({"tool": tool.name, **result} if isinstance(result, dict) else result, default=_plain))
+    result = {"tool": tool.name, **result} if isinstance(result, dict) else result
+    try:
+        return from_json(to_json(result, inf_nan_mode="constants", fallback=_plain))
+    except ValueError:
+        # The quicker encoder refuses lone surrogates and deep nesting.
+        return json.loads(json.dumps(result, default=_plain))
 
 
 def decoded(value: Any) -> Any:
