@@ -68,7 +68,12 @@ def as_read_back(layer: gpd.GeoDataFrame, ids: Sequence[str] | None = None) -> g
 def layer_of(columns: Mapping[str, Any], geometries: Geometries, crs: Any = None) -> gpd.GeoDataFrame:
     """`geometry` is the last column."""
     shapes = gpd.array.GeometryArray(np.asarray(geometries, dtype=object), crs=crs)
-    return gpd.GeoDataFrame(dict(columns), index=pd.RangeIndex(len(shapes)), geometry=shapes)
+    table = pd.DataFrame({**columns, "geometry": shapes}, index=pd.RangeIndex(len(shapes)))
+    # GeoDataFrame's constructor would insert and check the geometry again, which takes longer than many tools' work.
+    layer = gpd.GeoDataFrame.__new__(gpd.GeoDataFrame)
+    pd.DataFrame.__init__(layer, table)
+    layer._geometry_column_name = "geometry"
+    return layer
 
 
 def plain_values(column: pd.Series) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,8 +25,7 @@ def burn_each(
     windows = _windows(shapes, size, transform)
     canvas = np.zeros(size if windows else 0, dtype=np.uint8)
     for apart in _passes(windows, size):
-        drawn = json.loads(f"[{','.join(shapely.to_geojson(shapes[apart]))}]")
-        rasterize(drawn, out=canvas, transform=transform, all_touched=all_touched)
+        rasterize(_as_geojson(shapes[apart]), out=canvas, transform=transform, all_touched=all_touched)
         for index in apart:
             yield index, windows[index], canvas[windows[index]] > 0
             canvas[windows[index]] = 0
@@ -35,6 +35,15 @@ def apply_affine(transform: Any, x: Any, y: Any) -> tuple[Floats, Floats]:
     a, b, c, d, e, f = transform[:6]
     with np.errstate(invalid="ignore"):
         return c + a * x + b * y, f + d * x + e * y
+
+
+def _as_geojson(shapes: Geometries) -> list[dict[str, Any]]:
+    if (shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON).any():
+        return json.loads(f"[{','.join(shapely.to_geojson(shapes))}]")
+    _, points, (ring_starts, polygon_starts) = shapely.to_ragged_array(shapes, include_z=False)
+    positions = list(zip(*points.T.tolist(), strict=True))
+    rings = [positions[start:stop] for start, stop in pairwise(ring_starts.tolist())]
+    return [{"type": "Polygon", "coordinates": rings[start:stop]} for start, stop in pairwise(polygon_starts.tolist())]
 
 
 def _windows(shapes: Geometries, size: tuple[int, int], transform: Any) -> dict[int, Window]:

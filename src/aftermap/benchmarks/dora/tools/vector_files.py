@@ -3,7 +3,8 @@
 A layer is a GeoDataFrame with rows labelled from 0. A pixel layer is one without a CRS.
 """
 
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,10 +25,25 @@ LONLAT = "EPSG:4326"
 EMPTY = "The layer has no features."
 
 
+@dataclass(frozen=True, eq=False)
+class _Written:
+    """A result that need not be parsed. Most are never read again, so its table is made only when asked for."""
+
+    path: Path
+    layer: Layer
+    labels: list[str] | None
+
+    @cached_property
+    def read_back(self) -> Layer:
+        again = as_read_back(self.layer, self.labels)
+        return _load(self.path) if again is None else again
+
+
 def read_aware(space: Space, given: str | None) -> Layer:
     """A `.geojson` file without a `crs` member is a pixel layer. The caller may change what it gets."""
     path = space.read(given)
-    layer = space.kept(path, _load).copy()
+    loaded = space.kept(path, _load)
+    layer = (loaded.read_back if isinstance(loaded, _Written) else loaded).copy()
     return _in_degrees(layer) if path.suffix.lower() == ".json" else layer
 
 
@@ -56,8 +72,7 @@ def write_as(
     labels = list(map(str, layer.index.tolist())) if ids and layer.crs is None else None
     with atomic_path(path) as partial:
         partial.write_bytes(geojson_bytes(layer, labels, **members))
-    if (again := as_read_back(layer, labels)) is not None:
-        space.keep(path, _load, again)
+    space.keep(path, _load, _Written(path, layer.copy(), labels))
     return str(path)
 
 
