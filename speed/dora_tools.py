@@ -31,7 +31,7 @@ from affine import Affine
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.toolset import DoraDialect
 
-SIDE, PIXEL_M, PLACES, REPEATS = 1024, 0.5, 300, 3
+SIDE, PIXEL_M, PLACES, REPEATS = 1024, 0.5, 300, 5
 Arguments = dict[str, Any]
 
 
