@@ -196,3 +196,13 @@ def test_strict_trajectories_need_the_same_arguments_and_some_calls(tmp_path):
     for evaluation, expected in [(printed, (1, 1)), (printed["strict"], (0.25, 0))]:
         called, idle = evaluation["full"]["t1"]["tasks"]
         assert (called["par_acc"], idle["eff"]) == expected
+
+
+@pytest.mark.parametrize(("reachable", "published", "strict"), [(None, 0.5, 0), ("yes", 0.5, 0.5), ("no", 1, 1)])
+def test_a_refusal_earns_no_strict_credit_for_a_null_in_the_gold(tmp_path, reachable, published, strict):
+    scene = sample("a", None)
+    scene["tasks"][0]["eval_spec"] |= {"reachable": "exact_match", "why": "ignore"}
+    scene["tasks"][0]["final_answer"]["reachable"] = False
+    lay_out(tmp_path, [scene], [record("a", {"n": None, "reachable": reachable, "why": "text"})])
+    printed = scored(tmp_path)
+    assert (printed["dora_score"], printed["strict_score"]) == (published, strict)

@@ -18,8 +18,15 @@ def field_scores(task: Task, attempt: Attempt, rules: Rules, folders: polygons.F
     scores = judge.scores(spec)
     if not rules.strict:
         return scores
+    # A refusal is all nulls, and knows nothing of the one field whose gold happens to be null.
+    if _all_null(attempt.answer, spec) and not _all_null(task.gold.answer, spec):
+        return dict.fromkeys(scores, 0.0)
     published = replace(judge, rules=replace(rules, strict=False)).scores(spec)
     return {name: min(score, published[name]) for name, score in scores.items()}
+
+
+def _all_null(answer: Mapping[str, Any], spec: Mapping[str, str]) -> bool:
+    return all(answer.get(name) is None for name, kind in spec.items() if kind != "ignore")
 
 
 @dataclass(frozen=True)
