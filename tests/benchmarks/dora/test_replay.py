@@ -164,3 +164,13 @@ def test_a_recorded_path_is_found_in_the_release_and_never_opened_outside_it(rep
 )
 def test_what_counts_as_a_difference(recorded, ours, places):
     assert [each.at for each in Comparison(lambda *_: False).of(recorded, ours)] == places
+
+
+def test_an_argument_that_only_a_loop_takes_is_no_fault_in_its_expanded_step(replay_steps):
+    arguments = {"mask_paths": [steps.FIRST_MASK], "class_values": [3], "output_name": "both.tif"}
+    inner = step("mask.compose_multiclass", arguments, class_values=[3])
+    given = {"calls": [{"call": inner["call"], "args": arguments}], "loop_over": [{}]}
+    loop = {"call": "tool.loop", "args": given, "obs": [{"item": {}, "last_obs": {"class_values": [3]}}]}
+    document = replay_steps([steps.GRADE, loop, inner, inner], status=1)
+    assert found(document) == [("mask.compose_multiclass", 3, "data_fault", None)]
+    assert document["tools"]["mask.compose_multiclass"]["same"] == 1

@@ -101,6 +101,9 @@ class Driver:
             given = {key: value for key, value in given.items() if value is not None or key not in optional}
             if step.tool == "tool.reduce":
                 given.pop("calls", None)
+            if step.tool == "mask.compose_multiclass" and step.loop is not None:
+                # Only a loop takes this, and a result's name is not compared.
+                given.pop("output_name", None)
             if "trajectory" in parameters and not isinstance(given.get("trajectory"), list):
                 given["trajectory"] = list(self._past)
             if step.tool != LOOP or not isinstance(items := given.get("loop_over"), str | list):
