@@ -17,3 +17,6 @@ dora.command("prepare")(dora_prepare.prepare)
 dora.command("replay", cls=SeveralValues)(dora_replay.replay)
 dora.command("run", cls=SeveralValues)(dora_run.run)
 dora.command("score")(dora_score.score)
+
+geodisaster = _group("GeoDisaster: 43 question types over 18 tools.")
+bench_app.add_typer(geodisaster, name="geodisaster")

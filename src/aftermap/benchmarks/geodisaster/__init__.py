@@ -1,0 +1,1 @@
+"""GeoDisaster: its 18 tools, 43 question types, release, protocols and scorer."""
