@@ -72,18 +72,18 @@ def _archive(path: Path) -> Iterator[Origin]:
         yield Origin(str(path), [plain_name(x.filename, path) for x in archive.infolist() if not x.is_dir()], unpack)
 
 
-def at_manifest(origin: Origin) -> Origin:
+def at_manifest(origin: Origin, manifest: str = MANIFEST) -> Origin:
     """The release inside an origin, which may have wrapped it in folders."""
-    found = [name for name in origin.names if name.rpartition("/")[2] == MANIFEST]
+    found = [name for name in origin.names if name.rpartition("/")[2] == manifest]
     if not found:
-        raise InputError(f"{origin.label}: holds no {MANIFEST}, so it is not a release.")
+        raise InputError(f"{origin.label}: holds no {manifest}, so it is not a release.")
     depth = min(name.count("/") for name in found)
     first, *others = (name for name in found if name.count("/") == depth)
     if others:
         raise InputError(
             f"{origin.label}: holds more than one release: {first} and {others[0]}. Name the folder of one."
         )
-    prefix = first.removesuffix(MANIFEST)
+    prefix = first.removesuffix(manifest)
     names = [name.removeprefix(prefix) for name in origin.names if name.startswith(prefix)]
     return Origin(origin.label, names, lambda name, target: origin.fetch(prefix + name, target))
 
