@@ -19,7 +19,11 @@ def check_schema(schema: Mapping[str, Any], title: str) -> None:
 
 
 def schema_problems(figures: Mapping[str, Figure], schema: Mapping[str, Any]) -> list[str]:
-    errors = _errors(shaped(figures, schema), schema)[:5]
+    return violations(shaped(figures, schema), schema)
+
+
+def violations(answer: Any, schema: Mapping[str, Any]) -> list[str]:
+    errors = _errors(answer, schema)[:5]
     return [f"{'.'.join(map(str, error.path)) or 'answer'}: {error.message[:200]}" for error in errors]
 
 
