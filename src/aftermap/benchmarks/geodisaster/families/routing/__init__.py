@@ -1,0 +1,1 @@
+"""Routes that come packaged with a sample: audited, ranked and drawn, but never searched for."""
