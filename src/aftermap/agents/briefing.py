@@ -14,6 +14,7 @@ from aftermap.llm.model import estimate_tokens
 # Of the model's context.
 _LAYERS_SHARE = 0.14
 _HAZARD_ROLES = ("burn", "shaking", "forest_loss", "hazard")
+_PROMPTS = Path(__file__).parent / "prompts"
 
 
 class _Prompt(string.Template):
@@ -23,7 +24,7 @@ class _Prompt(string.Template):
 
 def prompt(name: str, **values: str) -> str:
     """Values are substituted once, and never read as a template themselves."""
-    return _template(name).substitute(values)
+    return template(name).substitute(values)
 
 
 def defused(json_text: str) -> str:
@@ -51,8 +52,8 @@ def opening(episode: Episode) -> str:
 
 
 @cache
-def _template(name: str) -> _Prompt:
-    return _Prompt((Path(__file__).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip())
+def template(name: str, folder: Path = _PROMPTS) -> string.Template:
+    return _Prompt((folder / f"{name}.md").read_text(encoding="utf-8").strip())
 
 
 def _layer_lines(cards: dict[str, dict[str, Any]], budget_tokens: int) -> str:

@@ -1,0 +1,1 @@
+"""Agents on GeoDisaster tasks: the two published settings, the template baseline, and our own."""
