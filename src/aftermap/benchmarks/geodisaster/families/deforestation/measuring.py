@@ -5,7 +5,14 @@ import re
 from aftermap.benchmarks.geodisaster.calls import Call, Result, handles
 from aftermap.benchmarks.geodisaster.families.deforestation import hansen, rules
 from aftermap.benchmarks.geodisaster.families.deforestation.arguments import (
-    SIGNALS, WINDOWS, argument, first_year, flags_set, one_of, predecessor, stated_event_year,
+    SIGNALS,
+    WINDOWS,
+    argument,
+    first_year,
+    flags_set,
+    one_of,
+    predecessor,
+    stated_event_year,
 )
 from aftermap.benchmarks.geodisaster.families.deforestation.optical import Optical
 from aftermap.benchmarks.geodisaster.families.deforestation.radar import radar_change

@@ -30,7 +30,9 @@ class Optical:
             elif entry:
                 self._clouds[epoch] = "missing"
         if not self._indices["NDVI"]:
-            raise Refusal(f"No optical epoch is declared and present behind {sources.card.handle}.", "missing_dependency")
+            raise Refusal(
+                f"No optical epoch is declared and present behind {sources.card.handle}.", "missing_dependency"
+            )
 
     def over_aoi(self) -> Result:
         return self._summary(None)
@@ -56,7 +58,9 @@ class Optical:
         summary: Result = {}
         for name, by_epoch in self._indices.items():
             means: dict[str, float | None] = dict.fromkeys(self._clouds)
-            means |= {epoch: float32_mean(cells if scope is None else cells[scope]) for epoch, cells in by_epoch.items()}
+            means |= {
+                epoch: float32_mean(cells if scope is None else cells[scope]) for epoch, cells in by_epoch.items()
+            }
             pre, post = (average([means[epoch] for epoch in means if side in epoch]) for side in ("pre", "post"))
             summary[name] = {"per_epoch_mean": means, "pre_mean": pre, "post_mean": post, "drop": difference(pre, post)}
         return summary | {"cloud_flags_per_epoch": dict(self._clouds)}
