@@ -90,7 +90,8 @@ def test_cell_area_check_values(size, north, m2):
 def test_cell_areas_equal_measuring_each_cell(shear):
     grid, areas = Affine(0.00125, shear, -120.37, shear, -0.00125, 39.1), np.empty((3, 128))
     for row, column in np.ndindex(areas.shape):
-        corners = [grid * (column + x, row + y) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))]
+        corners = [(column + x, row + y) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))]
+        grid.itransform(corners)
         areas[row, column] = abs(Geod(ellps="WGS84").polygon_area_perimeter(*zip(*corners, strict=True))[0]) / 10_000
     assert np.array_equal(cell_areas_ha(areas.shape, grid, WGS84), areas)
 
@@ -170,5 +171,13 @@ def test_refused_files(clearing):
     assert "treecover2000.tif has values outside" in clearing.run("baseline_canopy_assessment").failure
     assert "lossyear.tif may hold only" in clearing.run("multi_year_loss_attribution").failure
     assert "no data before or after the event for ndvi_drop" in clearing.run("cross_modal_concordance").failure
-    (clearing.folder / "cache/s1_grd/s1_2019-02-15.tif").write_text("not a raster")
+    radar = clearing.folder / "cache/s1_grd/s1_2019-02-15.tif"
+    radar.write_bytes(radar.read_bytes()[:2000])
     assert "s1_2019-02-15.tif cannot be read" in clearing.run("severity_proxy_numeric").failure
+
+
+def test_the_baseline_goes_by_the_words_when_a_record_has_spare_cards(clearing):
+    cards = {handle: card for sample in clearing.samples.values() for handle, card in sample.cards.items()}
+    for sample in clearing.samples.values():
+        assert chain_for(replace(task(sample), cards=cards)) == sample.chain
+        assert chain_for(replace(task(sample), cards={})) is None

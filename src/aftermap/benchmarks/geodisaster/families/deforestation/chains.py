@@ -15,9 +15,17 @@ _OPTICAL_SERIES = {"input": "optical_timeseries_1", "role": "ndvi_nbr", "time": 
 _SAR_SERIES = {"input": "sar_timeseries_1", "role": "vh", "time": "pre_post_epochs"}
 _FOREST = {"input": "forest_mask_1", "role": "hansen"}
 _HISTORY = {"input": "forest_loss_history_1", "role": "hansen", "time": "2001_2023"}
-_ASKS_FOR_CAUSE = re.compile(
-    r"\bcauses?\b|\bexplains?\b|false[ _-]positive|plantation|agricultur|bare[ _]soil|flood[ _]edge", re.IGNORECASE
-)
+# The most telling words first; the last type takes whatever is left.
+_CUES = {
+    "false_positive_rejection": r"\bcauses?\b|false[ _-]positive|plantation|agricultur|bare[ _]soil|flood[ _]edge",
+    "change_window_estimation": r"consecutive|interval|which .*epochs",
+    "multi_year_loss_attribution": r"(which|what) year|2001",
+    "cross_modal_concordance": r"concordan|\bboth\b|\bagree",
+    "severity_proxy_numeric": r"sever",
+    "area_estimation": r"hectares",
+    "baseline_canopy_assessment": r"canopy|tree ?cover",
+    "forest_loss_detection": r"",
+}
 
 
 def _step(tool: str, **args: Any) -> dict[str, Any]:
@@ -104,13 +112,12 @@ def chain_of(question_type: str, event_year: int | None) -> Chain:
 
 
 def chain_for(task: Task) -> Chain | None:
-    """A record carries only the cards that its chain opens, which tells all but two of the types apart."""
+    """A record should carry only the cards that its chain opens, which tells all but two types apart."""
     given = {handle for handle, card in task.cards.items() if card.get("type") != "question"}
-    fitting = [name for name, chain in _BY_TYPE.items() if handles_opened(chain) == given]
-    if not fitting:
-        return None
-    if len(fitting) > 1:
-        fitting = ["false_positive_rejection" if _ASKS_FOR_CAUSE.search(task.question) else "forest_loss_detection"]
+    possible = [name for name in _CUES if handles_opened(_BY_TYPE[name]) <= given]
+    exact = [name for name in possible if handles_opened(_BY_TYPE[name]) == given]
+    cued = [name for name in exact or possible if re.search(_CUES[name], task.question, re.IGNORECASE)]
+    chosen = next(iter(cued or exact), None)
     in_file_name = re.search(r"loss_year_(\d{4})\.tif", str(task.cards))
     year = first_year(task.question) or (int(in_file_name[1]) if in_file_name else None)
-    return None if fitting == ["area_estimation"] and year is None else chain_of(fitting[0], year)
+    return None if chosen is None or (chosen == "area_estimation" and year is None) else chain_of(chosen, year)
