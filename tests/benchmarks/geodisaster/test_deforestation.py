@@ -8,7 +8,7 @@ from affine import Affine
 from pyproj import Geod
 from rasterio.crs import CRS
 
-from aftermap.benchmarks.geodisaster.families.area import cell_areas_ha, mask_area_m2
+from aftermap.benchmarks.geodisaster.families.area import cell_areas_m2, mask_area_m2
 from aftermap.benchmarks.geodisaster.families.deforestation import rules
 from aftermap.benchmarks.geodisaster.families.deforestation.chains import CHAINS, chain_for
 from aftermap.benchmarks.geodisaster.families.deforestation.sources import float32_mean
@@ -83,7 +83,7 @@ def test_real_hansen_loss_matches_the_reference(data, tmp_path):
 def test_cell_area_check_values(size, north, m2):
     grid = Affine(size, 0, 10, 0, -size, north)
     assert mask_area_m2(np.ones((1, 1), bool), grid, WGS84) == near(m2)
-    assert cell_areas_ha((1, 1), grid, WGS84)[0, 0] * 10_000 == near(m2)
+    assert cell_areas_m2(WGS84, grid, (1, 1))[0, 0] == near(m2)
 
 
 @pytest.mark.parametrize("shear", [0, 0.0001])
@@ -92,14 +92,14 @@ def test_cell_areas_equal_measuring_each_cell(shear):
     for row, column in np.ndindex(areas.shape):
         corners = [(column + x, row + y) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))]
         grid.itransform(corners)
-        areas[row, column] = abs(Geod(ellps="WGS84").polygon_area_perimeter(*zip(*corners, strict=True))[0]) / 10_000
-    assert np.array_equal(cell_areas_ha(areas.shape, grid, WGS84), areas)
+        areas[row, column] = abs(Geod(ellps="WGS84").polygon_area_perimeter(*zip(*corners, strict=True))[0])
+    assert np.array_equal(cell_areas_m2(WGS84, grid, areas.shape), areas)
 
 
 def test_only_multi_hazard_converts_feet():
     grid, feet = Affine.scale(100, -100), CRS.from_epsg(2263)
     assert mask_area_m2(np.ones((1, 2), bool), grid, feet) == 20_000
-    assert cell_areas_ha((1, 1), grid, feet)[0, 0] == pytest.approx((1200 / 3937) ** 2)
+    assert cell_areas_m2(feet, grid, (1, 1))[0, 0] == pytest.approx((100 * 1200 / 3937) ** 2)
 
 
 def test_float32_mean_is_that_of_numpy_1_26():

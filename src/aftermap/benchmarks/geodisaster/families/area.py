@@ -27,13 +27,13 @@ def mask_area_m2(mask: NDArray[np.bool_], transform: Affine, crs: CRS | None) ->
     return total
 
 
-def cell_areas_ha(shape: tuple[int, ...], transform: Affine, crs: CRS | None) -> NDArray[np.float64]:
+def cell_areas_m2(crs: CRS | None, transform: Affine, shape: tuple[int, ...]) -> NDArray[np.float64]:
     """For multi-hazard: every cell is measured, and a projected unit is converted."""
     import numpy as np
 
     crs = _known(crs)
     if not crs.is_geographic:
-        return np.full(shape, abs(transform.determinant) * crs.linear_units_factor[1] ** 2 / 10_000)
+        return np.full(shape, abs(transform.determinant) * crs.linear_units_factor[1] ** 2)
     measure, (rows, columns) = _geodesic_cells(transform), shape
     # On a north-up grid, cells of a row differ only by how their longitudes round, so one of each width is measured.
     if transform.b == 0 and transform.d == 0:
@@ -42,7 +42,7 @@ def cell_areas_ha(shape: tuple[int, ...], transform: Affine, crs: CRS | None) ->
     else:
         measured = kind = np.arange(columns)
     areas = np.array([[measure(row, column) for column in measured.tolist()] for row in range(rows)])
-    return np.ascontiguousarray(areas[:, kind] / 10_000)
+    return np.ascontiguousarray(areas[:, kind])
 
 
 def _known(crs: CRS | None) -> CRS:
