@@ -8,3 +8,6 @@ import typer
 Data: TypeAlias = Annotated[
     Path, typer.Option("--data", "--data-dir", metavar="ROOT", envvar="DORA_DATA", help="The release's folder.")
 ]
+GeoData: TypeAlias = Annotated[
+    Path | None, typer.Option("--data", metavar="ROOT", envvar="GEODISASTER_DATASET_ROOT", help="The release's folder.")
+]

@@ -26,12 +26,11 @@ def play_multi(desk: Desk, models: Model | Mapping[str, Model]) -> Played:
         nodes = 1
         while played.status == "RUNNING":
             if nodes >= _MOST_NODES:
-                played.end(ABORTED, f"runtime_exception: the limit of {nodes} nodes was reached", "agent_loop_error")
+                played.end(ABORTED, f"runtime_exception: the limit of {nodes} nodes was reached")
             else:
                 nodes += _decide(board)
     except ProviderError as error:
-        played.error = str(error)
-        played.end(ABORTED, f"runtime_exception: {error}", "model_transport_error")
+        played.lose_model(ABORTED, error)
     played.usage = cast.usage
     return played
 
@@ -42,7 +41,7 @@ def _plan(board: Board) -> None:
         board.adopt(board.cast.ask("ORC", prompting.orc_system("plan"), told, PLAN))
     except InvalidReply as error:
         board.log("ORC", "plan", error=str(error), user_message=told)
-        board.played.end(ABORTED, "orc_plan_invalid", "model_schema_error")
+        board.played.end(ABORTED, "orc_plan_invalid")
     else:
         board.log("ORC", "plan", plan=board.played.plan, user_message=told)
 
@@ -54,7 +53,7 @@ def _decide(board: Board) -> int:
         decision = board.cast.ask("ORC", prompting.orc_system("decide"), told, DECISION)
     except InvalidReply as error:
         board.log("ORC", "decide", error=str(error), user_message=told)
-        _give_up(board, "orc_decide_invalid", "model_schema_error")
+        _give_up(board, "orc_decide_invalid")
         return 1
     said = {"decision": decision.model_dump(), "user_message": told}
     if isinstance(decision, CallAgent):
@@ -92,7 +91,7 @@ def _replan(board: Board, plan: Replan, told: str) -> None:
         board.log("ORC", "replan", plan=board.played.plan, user_message=told)
 
 
-def _give_up(board: Board, reason: str, cause: str | None = None) -> None:
+def _give_up(board: Board, reason: str) -> None:
     """As published, the scorer is still handed the last summary, or else the fields."""
     board.played.answer = board.report["summary"] if board.report else compact(board.desk.fields)
-    board.played.end(ABORTED, reason, cause)
+    board.played.end(ABORTED, reason)

@@ -86,8 +86,7 @@ def play_ours(desk: Desk, agent: str, model: Model, limits: Limits) -> Played:
         played.answer = desk.answer
         played.end(DONE)
     elif reply.failure == "provider":
-        played.error = reply.text
-        played.end(ABORTED, reply.text, "model_transport_error")
+        played.lose_model(ABORTED, reply.text)
     else:
         played.end(ABORTED, f"{reply.status}: {reply.text}")
     return played

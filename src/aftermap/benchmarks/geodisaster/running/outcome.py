@@ -25,8 +25,11 @@ class Played:
     usage: Usage = field(default_factory=Usage)
     # Set where the fault is not the agent's, so that the task may be tried again.
     error: str | None = None
-    # The episode's published category, where only the loop can know it.
-    cause: str | None = None
 
-    def end(self, status: str, reason: str | None = None, cause: str | None = None) -> None:
-        self.status, self.abort_reason, self.cause = status, reason, cause
+    def end(self, status: str, reason: str | None = None) -> None:
+        self.status, self.abort_reason = status, reason
+
+    def lose_model(self, status: str, error: object) -> None:
+        """The scorer knows this ending by the word `transport`."""
+        self.error = str(error)
+        self.end(status, f"runtime_exception: transport error: {error}")

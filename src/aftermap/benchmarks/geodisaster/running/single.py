@@ -25,9 +25,8 @@ def play_single(desk: Desk, models: Model | Mapping[str, Model]) -> Played:
             reply = cast.ask(SINGLE, system, told, SINGLE_TURN)
         except (InvalidReply, ProviderError) as error:
             played.trace.append(item | {"error": str(error)})
-            played.error = str(error) if isinstance(error, ProviderError) else None
-            cause = "model_transport_error" if played.error else "model_schema_error"
-            played.end("SCHEMA_OR_MODEL_ERROR", str(error), cause)
+            ending = played.lose_model if isinstance(error, ProviderError) else played.end
+            ending("SCHEMA_OR_MODEL_ERROR", str(error))
             break
         played.trace.append(item | {"assistant": reply.model_dump()})
         if isinstance(action := reply.action, OwnPlan):
@@ -44,6 +43,6 @@ def play_single(desk: Desk, models: Model | Mapping[str, Model]) -> Played:
             role, observation = "tool", desk.call(action.tool, action.args, f"t{turn}")
         played.trace.append({"turn": turn, "role": role, "payload": observation})
     else:
-        played.end("MAX_TURNS", f"No answer in {_MOST_TURNS} turns.", "agent_max_turns")
+        played.end("MAX_TURNS", f"No answer in {_MOST_TURNS} turns.")
     played.usage = cast.usage
     return played

@@ -10,7 +10,7 @@ from aftermap.benchmarks.geodisaster.running.messages import SPECIALIST_TURN, In
 _MOST_TURNS = 8
 _COMPLETE, _FAILURE = "TASK_COMPLETE", "CONTRACT_FAILURE"
 # Worded so that the metric `Summ` finds each as concrete, or as vague, as the published one.
-OUT_OF_TURNS = f"The step ran out of turns after {_MOST_TURNS}."
+_OUT_OF_TURNS = f"The step ran out of turns after {_MOST_TURNS}."
 _INVALID_TWICE = "The step ended after 2 invalid replies in a row."
 _NOTHING_DONE = "The step was reported complete, but no call in it succeeded."
 
@@ -50,7 +50,7 @@ def _work(board: Board, step: dict[str, Any]) -> tuple[int, str, str]:
         board.played.calls.append(action.model_dump())
         made[signature] = board.desk.call(action.tool, action.args, name, role)
         board.log("tool", "tool_call", name, turn, **made[signature])
-    return _MOST_TURNS, _FAILURE, OUT_OF_TURNS
+    return _MOST_TURNS, _FAILURE, _OUT_OF_TURNS
 
 
 def _needs_no_call(board: Board, step: dict[str, Any]) -> bool:
