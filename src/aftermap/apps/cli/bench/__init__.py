@@ -2,7 +2,14 @@
 
 import typer
 
-from aftermap.apps.cli.bench import dora_prepare, dora_replay, dora_run, dora_score, geodisaster_run
+from aftermap.apps.cli.bench import (
+    dora_prepare,
+    dora_replay,
+    dora_run,
+    dora_score,
+    geodisaster_prepare,
+    geodisaster_run,
+)
 from aftermap.apps.cli.options import SeveralValues
 
 
@@ -20,4 +27,5 @@ dora.command("score")(dora_score.score)
 
 geodisaster = _group("GeoDisaster: 43 question types over 18 tools.")
 bench_app.add_typer(geodisaster, name="geodisaster")
+geodisaster.command("prepare")(geodisaster_prepare.prepare)
 geodisaster.command("run", cls=SeveralValues)(geodisaster_run.run)
