@@ -1,0 +1,1 @@
+"""Building damage on xBD tiles, from stored labels and cell tables."""
