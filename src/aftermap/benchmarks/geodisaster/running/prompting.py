@@ -163,4 +163,7 @@ def _signature_lines(role: str | None) -> str:
 
 def _kind(schema: Mapping[str, Any]) -> str:
     kinds = schema.get("enum") or schema.get("type", "any")
+    if kinds == "object" and schema.get("description"):
+        # An untrained model cannot guess an object's keys.
+        return f"object [{schema['description'].rstrip('.')}]"
     return kinds if isinstance(kinds, str) else "|".join(str(each) for each in kinds if each is not None)
