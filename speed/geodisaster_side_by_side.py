@@ -69,7 +69,8 @@ def radar_water(data: Path, out: Path) -> pd.DataFrame:
 
 def write_package(folder: Path, roads: Any, way: list[int]) -> list[Path]:
     """One route in the release's layout, stored under all nine ids. It is dry, so its three costs are equal."""
-    edges, line = [], []
+    edges = []
+    line: list[list[float]] = []
     for here, there in pairwise(way):
         edge = roads.loc[(min(here, there), max(here, there))]
         points = [list(x) for x in edge.geometry.coords]
@@ -79,7 +80,12 @@ def write_package(folder: Path, roads: Any, way: list[int]) -> list[Path]:
         joined = points[0] == line[-1] if line else points[-1] in (edges[1][0][0], edges[1][0][-1])
         line += (points if joined else points[::-1])[bool(at) :]
     metres = sum(each["length_m"] for _, each in edges)
-    route = {"distance_m": metres, "distance_km": metres / 1000, "eta_min": metres / 500, "risk_score": 0.0}
+    route: dict[str, Any] = {
+        "distance_m": metres,
+        "distance_km": metres / 1000,
+        "eta_min": metres / 500,
+        "risk_score": 0.0,
+    }
     route |= {"objective_cost": metres / 500, "objective_cost_unit": "weighted min", "blocked_edges": 0}
     route |= {"node_count": len(way), "selected_shelter_name": "school", "shelter_confidence": "high"}
     route |= {"shelter_candidate_id": str(way[-1])}

@@ -18,4 +18,4 @@ def test_the_native_route_matches_the_stored_one_and_follows_the_flood(data, tmp
     cut_off = trips["flooded"].isna()
     assert 0 < cut_off.sum() < len(trips)
     assert (trips["flooded"] > trips["PlanRoutes"] + 1)[~cut_off].all()
-    assert trips["why"][cut_off].notna().all()
+    assert trips["why"][cut_off].str.contains("closed.*by water").all()

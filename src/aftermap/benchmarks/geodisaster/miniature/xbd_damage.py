@@ -192,7 +192,9 @@ def _report(tile: Tile, inventory: _Answer, spread: _Answer) -> _Answer:
 
 def _harder_hit(first: Tile, second: Tile) -> _Answer:
     kept = ("classified_buildings", "severe_count", "severe_pct", "severe_footprint_m2")
-    scenes = [{"scene_id": tile.id} | {key: _inventory(tile)[key] for key in kept} for tile in (first, second)]
+    scenes: list[_Answer] = [
+        {"scene_id": tile.id} | {key: _inventory(tile)[key] for key in kept} for tile in (first, second)
+    ]
     answer: _Answer = {"scene_a": scenes[0], "scene_b": scenes[1]}
     for measure, top in (
         ("pct", _at_most({x["scene_id"]: x["severe_pct"] for x in scenes if x["classified_buildings"]})),
