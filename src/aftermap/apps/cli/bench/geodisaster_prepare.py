@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from aftermap.apps.cli.bench.options import GeoData
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
 from aftermap.apps.cli.options import Debug, Json
 from aftermap.core.errors import InputError
@@ -17,9 +18,7 @@ _SHOWN_FAULTS = 20
 
 
 def prepare(
-    data: Annotated[
-        Path | None, typer.Option(metavar="ROOT", envvar="GEODISASTER_DATASET_ROOT", help="The release's folder.")
-    ] = None,
+    data: GeoData = None,
     source: Annotated[str | None, typer.Option("--source", metavar="SOURCE", help=_SOURCE)] = None,
     repo: Annotated[
         str, typer.Option(metavar="OWNER/NAME", help="The data set on Hugging Face.")

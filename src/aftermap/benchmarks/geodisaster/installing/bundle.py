@@ -34,7 +34,7 @@ def check_target(root: Path, target: Path) -> None:
 def write_bundle(release: Release, target: Path) -> dict[str, Any]:
     """`target` appears only when it is whole."""
     check_target(release.root, target)
-    records, files = [], {}
+    records, files = list[Record](), dict[str, Path]()
     for (number, record), task in zip(read_lines(release.data / INPUTS), release.evaluation_inputs(), strict=True):
         where = f"{release.data / INPUTS}, line {number}"
         public = {key: value for key, value in record.items() if key in _PUBLIC}
