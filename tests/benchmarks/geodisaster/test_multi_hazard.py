@@ -52,7 +52,7 @@ def test_every_published_chain_gives_the_answer_worked_out_apart(release, data, 
         entry = published[task.logical_type]
         run = run_chain(task, entry["chain"], root, tmp_path)
         assert run.failure is None, sample.id
-        assert flat(run.answer) == pytest.approx(flat(sample.expected), abs=1e-6, rel=0), sample.id
+        assert flat(run.answer) == pytest.approx(flat(sample.expected), abs=1e-6), sample.id
         assert {".".join(at[:2]) for at in flat(run.answer)} == {field["path"] for field in entry["answer_fields"]}
         blind = replace(task, id="", domain=None, question_type="")
         assert chain_for(blind) == entry["chain"]

@@ -1,4 +1,4 @@
-"""The answers to a miniature multi-hazard scene, cell by cell in plain Python. Nothing here is shared with the tools."""
+"""The answers to a miniature multi-hazard scene, cell by cell in plain Python. No code is shared with the tools."""
 
 import math
 import statistics

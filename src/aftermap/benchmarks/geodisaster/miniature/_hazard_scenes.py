@@ -103,7 +103,7 @@ def make_scene(domain: str, agreeing: bool, real: Path | None, seed: int, size: 
     cells[classified][-1, :3] = cells[compared[2]][0, -2:] = population[size // 4, ::3] = np.nan
     roadless = domain == "deforestation" and not agreeing
     places = [
-        (category, f"{category} {number}", *transform * tuple(random.uniform(-0.1 * size, 0.9 * size, 2).tolist()))
+        (category, f"{category} {number}", *transform @ tuple(random.uniform(-0.1 * size, 0.9 * size, 2).tolist()))
         for category in ("hospitals", "schools", "rail_stations" if roadless else "highways")
         for number in range(25)
     ]
@@ -119,7 +119,7 @@ def _real_footprint(domain: str, real: Path, size: int) -> tuple[Affine, NDArray
     burn, loss = real / "cems-wildfire" / "EMSR382_AOI01_01_DEL.tif", real / "neiba-forest" / "lossyear.tif"
     if domain == "wildfire" and burn.is_file():
         with rasterio.open(burn) as source:
-            transform = source.transform * Affine.scale(source.width / size, source.height / size)
+            transform = source.transform @ Affine.scale(source.width / size, source.height / size)
             return transform, source.read(1, out_shape=(size, size)) == 1, "Copernicus EMS, EMSR382"
     if domain == "deforestation" and loss.is_file():
         with rasterio.open(loss) as source:
@@ -128,5 +128,5 @@ def _real_footprint(domain: str, real: Path, size: int) -> tuple[Affine, NDArray
         if corners and lost.any():
             row, column = max(corners, key=lambda at: lost[at[0] : at[0] + size, at[1] : at[1] + size].sum())
             window = lost[row : row + size, column : column + size]
-            return transform * Affine.translation(column, row), window, "Hansen Global Forest Change, 2022"
+            return transform @ Affine.translation(column, row), window, "Hansen Global Forest Change, 2022"
     return None

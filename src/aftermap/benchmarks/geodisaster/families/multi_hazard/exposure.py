@@ -30,7 +30,7 @@ class _Surroundings:
         self._footprint = footprint
         self._to_lonlat = pyproj.Transformer.from_crs(footprint.crs, "EPSG:4326", always_xy=True)
         rows, columns = np.indices(footprint.values.shape)
-        lon, lat = self._to_lonlat.transform(*footprint.transform * (columns + 0.5, rows + 0.5))
+        lon, lat = self._to_lonlat.transform(*footprint.transform @ (columns + 0.5, rows + 0.5))
         self._project = pyproj.Proj(proj="aeqd", lon_0=float(lon.mean()), lat_0=float(lat.mean()), datum="WGS84")
         self._centres = np.stack(self._project(lon, lat), axis=-1)
         if not np.isfinite(self._centres).all():
@@ -53,7 +53,7 @@ class _Surroundings:
 
     def count_inside(self, lonlat: _Floats) -> int:
         mask = self._footprint.mask
-        columns, rows = np.floor(~self._footprint.transform * self._to_lonlat.transform(*lonlat.T, direction="INVERSE"))
+        columns, rows = np.floor(~self._footprint.transform @ self._to_lonlat.transform(*lonlat.T, direction="INVERSE"))
         on_grid = (rows >= 0) & (rows < mask.shape[0]) & (columns >= 0) & (columns < mask.shape[1])
         return int(mask[rows[on_grid].astype(int), columns[on_grid].astype(int)].sum())
 

@@ -13,7 +13,7 @@ import rasterio
 from numpy.typing import NDArray
 
 from aftermap.benchmarks.geodisaster.calls import Call
-from aftermap.benchmarks.geodisaster.families.area import cell_areas_ha
+from aftermap.benchmarks.geodisaster.families.area import cell_areas_m2
 from aftermap.benchmarks.geodisaster.families.multi_hazard.domains import Domain
 from aftermap.benchmarks.geodisaster.handles import Refusal
 
@@ -46,7 +46,7 @@ class Layer:
 
     @cached_property
     def cell_ha(self) -> NDArray[np.float64]:
-        return cell_areas_ha(self.values.shape, self.transform, self.crs)
+        return cell_areas_m2(self.crs, self.transform, self.values.shape) / 10_000
 
     def hectares(self, mask: Mask) -> float:
         return float(self.cell_ha[mask].sum())
