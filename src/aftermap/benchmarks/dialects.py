@@ -10,7 +10,7 @@ from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
 
 # Each module has `serve(Hosting) -> Served` and `signatures()`, and is imported only when it is asked for.
-_MODULES = {"dora": "aftermap.benchmarks.dora.hosting"}
+_MODULES = {"dora": "aftermap.benchmarks.dora.hosting", "geodisaster": "aftermap.benchmarks.geodisaster.hosting"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Hosting:
     folder: Path | None = None
     data: Path | None = None
     model: str | None = None
+    task: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Served:
     dialect: Dialect
     readable: tuple[Path, ...]
     folder: Path
+    # For a host, where the tools do not take paths.
+    instructions: str | None = None
 
 
 def open_dialect(name: str, hosting: Hosting) -> Served:

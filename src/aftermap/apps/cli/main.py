@@ -158,7 +158,9 @@ def verify(
 
 @app.command()
 def tools(
-    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset: native or dora.")] = "native",
+    toolset: Annotated[
+        str, typer.Option(metavar="NAME", help="Which toolset: native, dora or geodisaster.")
+    ] = "native",
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:

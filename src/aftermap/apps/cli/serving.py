@@ -16,7 +16,9 @@ _OUT, _PORT = Path("aftermap-out"), 8765
 
 def mcp(
     paths: Paths = None,
-    toolset: Annotated[str, typer.Option(metavar="NAME", help="Which toolset: native or dora.")] = "native",
+    toolset: Annotated[
+        str, typer.Option(metavar="NAME", help="Which toolset: native, dora or geodisaster.")
+    ] = "native",
     http: Annotated[bool, typer.Option("--http", help="Serve streamable HTTP on loopback, not stdio.")] = False,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help=f"For --http: {_PORT}, or 0 for a free one.")
@@ -31,15 +33,23 @@ def mcp(
     sets: SetFlags = None,
     server: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="For dora: only analysis, calculate, perception, vis, model or poi."),
+        typer.Option(
+            metavar="NAME", help="Only one server of dora, such as calculate, or geodisaster's GA, PA or VRA."
+        ),
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option("--data", "--data-dir", metavar="ROOT", help="For dora: the release; $DORA_DATA, then data."),
+        typer.Option(
+            "--data",
+            "--data-dir",
+            metavar="ROOT",
+            help="The release; $DORA_DATA, then data; or $GEODISASTER_DATASET_ROOT.",
+        ),
     ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="PROVIDER:NAME", help="For dora: the model of model.summarize.")
     ] = None,
+    task: Annotated[str | None, typer.Option(metavar="ID", help="For geodisaster: the task to serve.")] = None,
     debug: Debug = False,
 ) -> None:
     """Serve the tools to an MCP host, reading only under PATH."""
@@ -47,12 +57,14 @@ def mcp(
     try:
         if port is not None and not http:
             raise InputError("--port is for --http. Give both, or neither.")
+        if toolset != "geodisaster":
+            _refuse(toolset, {"--task": task})
         if toolset == "native":
             _refuse(toolset, {"--server": server, "--data": data, "--model": model})
             serving = _native(paths or [], out or _OUT, layers, sets)
         else:
             _refuse(toolset, {"--layer": layers, "--set": sets})
-            serving = _dialect(toolset, server, paths or [], out, data, model)
+            serving = _dialect(toolset, server, paths or [], out, data, model, task)
         from aftermap.apps.mcp import transports
 
         if http:
@@ -94,13 +106,19 @@ def _native(paths: list[Path], out: Path, layers: list[str] | None, sets: list[s
 
 
 def _dialect(
-    name: str, group: str | None, paths: list[Path], out: Path | None, data: Path | None, model: str | None
+    name: str,
+    group: str | None,
+    paths: list[Path],
+    out: Path | None,
+    data: Path | None,
+    model: str | None,
+    task: str | None,
 ) -> Any:
     from aftermap.api.hosting import prepare_process
     from aftermap.benchmarks.dialects import Hosting, open_dialect, signatures_of
 
     signatures = signatures_of(name, group)
-    served = open_dialect(name, Hosting(tuple(paths), out, data, model))
+    served = open_dialect(name, Hosting(tuple(paths), out, data, model, task))
     prepare_process(served.folder)
     from aftermap.apps.mcp.dialect_server import server_for
 

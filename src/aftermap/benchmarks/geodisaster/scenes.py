@@ -1,7 +1,6 @@
 """ReadData and PrepareScene, which are the same in every family."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -59,7 +58,7 @@ def _quality_report(family: str, source: Card, files: ScopedFiles) -> Any:
 
 
 def _path_summary(entries: list[Entry], files: ScopedFiles) -> dict[str, Any]:
-    present = {entry.path: path for entry in entries if (path := files.place(entry)) and os.path.exists(path)}
+    present = {entry.path: path for entry in entries if (path := files.place(entry)) and path.exists()}
     missing = [entry.path for entry in entries if entry.path not in present and not entry.fields.get("optional")]
     sizes = {name: path.stat().st_size for name, path in present.items() if path.is_file()}
     documents = [name for name in sizes if name.lower().endswith(".json")][:_PREVIEWS]

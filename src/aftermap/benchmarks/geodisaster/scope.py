@@ -57,7 +57,7 @@ class DataRoot:
     """Turns declared paths into files. Unless it is strict, the working folder and those above it are tried too."""
 
     def __init__(self, root: Path, strict: bool) -> None:
-        self._root, self._strict = Path(os.path.abspath(root.expanduser())), strict
+        self._root, self._strict = root.expanduser().resolve(), strict
         self._fence = Fence.around([self._root])
         self._vetted: set[Path] = set()
 
@@ -79,7 +79,7 @@ class DataRoot:
 
     def open(self, declared: str) -> Path:
         path = self.locate(declared)
-        if not os.path.isfile(path):
+        if not path.is_file():
             raise Refusal(f"the declared file {declared} is missing", "missing_dependency")
         if path not in self._vetted:
             fence = self._fence if self._strict else Fence.around([path.parent, path.resolve().parent])
@@ -102,7 +102,7 @@ class ScopedFiles:
         self.read: list[str] = []
 
     def exists(self, entry: Entry | str) -> bool:
-        return (path := self.place(entry)) is not None and os.path.exists(path)
+        return (path := self.place(entry)) is not None and path.exists()
 
     def place(self, entry: Entry | str) -> Path | None:
         """For a file's size or kind, not its content. None for what may not be read."""

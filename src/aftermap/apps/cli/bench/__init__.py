@@ -8,6 +8,7 @@ from aftermap.apps.cli.bench import (
     dora_run,
     dora_score,
     geodisaster_prepare,
+    geodisaster_replay,
     geodisaster_run,
 )
 from aftermap.apps.cli.options import SeveralValues
@@ -28,4 +29,5 @@ dora.command("score")(dora_score.score)
 geodisaster = _group("GeoDisaster: 43 question types over 18 tools.")
 bench_app.add_typer(geodisaster, name="geodisaster")
 geodisaster.command("prepare")(geodisaster_prepare.prepare)
+geodisaster.command("replay", cls=SeveralValues)(geodisaster_replay.replay)
 geodisaster.command("run", cls=SeveralValues)(geodisaster_run.run)
