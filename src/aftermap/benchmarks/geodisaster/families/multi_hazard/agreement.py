@@ -107,7 +107,7 @@ def _mask_figures(sample: Sample, layers: Sequence[Layer], masks: Sequence[Mask]
         delta = 100 * abs(areas[i] - areas[j]) / max((areas[i] + areas[j]) / 2, 1e-6)
         cells = _compare_cells(masks[i][shared], masks[j][shared])
         pairs[f"{layers[i].label}__{layers[j].label}"] = {"pct_delta": round(delta, 3), **cells}
-    sources = {
+    sources: Result = {
         layer.label: {
             "handle": layer.name,
             "area_ha": round(area, 3),

@@ -53,7 +53,8 @@ class _Surroundings:
 
     def count_inside(self, lonlat: _Floats) -> int:
         mask = self._footprint.mask
-        columns, rows = np.floor(~self._footprint.transform @ self._to_lonlat.transform(*lonlat.T, direction="INVERSE"))
+        located = self._to_lonlat.transform(lonlat[:, 0], lonlat[:, 1], direction="INVERSE")
+        columns, rows = np.floor(~self._footprint.transform @ located)
         on_grid = (rows >= 0) & (rows < mask.shape[0]) & (columns >= 0) & (columns < mask.shape[1])
         return int(mask[rows[on_grid].astype(int), columns[on_grid].astype(int)].sum())
 
