@@ -22,8 +22,8 @@ PREPARE = {**Q, "inputs": {"forest": "scene_1"}, "mode": "baseline_canopy"}
 STATS = {**Q, "work": "work_1", "metrics": {"treecover_mean_pct": True}, "region": "aoi"}
 CHAIN = [("ReadData", READ), ("PrepareScene", PREPARE), ("ComputeStats", STATS)]
 COVER = "source_assets/deforestation/1/masks/treecover2000.tif"
-# The mean of 10, 10 and 80.
-ANSWER = {"treecover2000_mean_pct": 33.333333}
+# The mean of 10, 10 and 85.
+ANSWER = {"treecover2000_mean_pct": 35.0}
 ID = "deforestation/1/baseline_canopy_assessment"
 
 
@@ -46,7 +46,7 @@ def root(tmp_path):
     (root / COVER).parent.mkdir(parents=True)
     grid = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.01, 0, 10, 0, -0.01, 1), "width": 2, "height": 2}
     with rasterio.open(root / COVER, "w", count=1, dtype="uint8", nodata=255, **grid) as raster:
-        raster.write(np.array([[10, 10], [80, 255]], "uint8"), 1)
+        raster.write(np.array([[10, 10], [85, 255]], "uint8"), 1)
     for name in ("other.json", "../outside.json", "gt/a.json", "data/core/x.jsonl"):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text('{"canary": 1}')
@@ -190,7 +190,7 @@ def test_an_episode_over_mcp(root):
 @pytest.mark.parametrize("workers", ["1", pytest.param("2", marks=pytest.mark.slow)])
 def test_replay_counts_differences_by_field(root, workers):
     chain = [{"tool": tool, "args": args} for tool, args in [*CHAIN, ("TaskComplete", {})]]
-    cases = [(chain, ANSWER), (chain, {"treecover2000_mean_pct": 33.33334}), (chain[1:], ANSWER)]
+    cases = [(chain, ANSWER), (chain, {"treecover2000_mean_pct": 35.00001}), (chain[1:], ANSWER)]
     records = [
         record(id=ID.replace("1", str(n)), gt_chain=x, expected_final_answer=y) for n, (x, y) in enumerate(cases)
     ]
@@ -203,6 +203,6 @@ def test_replay_counts_differences_by_field(root, workers):
     total = json.loads(result.stdout)["total"]
     assert (result.exit_code, total["same"], total["differs"], total["failed"]) == (1, 1, 1, 1)
     assert total["fields"] == {"/treecover2000_mean_pct": 1}
-    assert "expected 33.33334; replayed 33.333333" in replayed().stdout
+    assert "expected 35.00001; replayed 35.0" in replayed().stdout
     assert replayed("--types", "deforestation", "--limit", "1").exit_code == 0
     assert replayed("--types", "routing").exit_code == 2
