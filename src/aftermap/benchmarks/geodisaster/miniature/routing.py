@@ -1,16 +1,18 @@
-"""Routing samples: a generated grid of streets beside a flood, with routes found by NetworkX's search."""
+"""Routing samples: a generated grid of streets beside a flood, with routes found by SciPy's search."""
 
 from collections.abc import Iterable
-from itertools import islice, pairwise
+from dataclasses import dataclass
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pyproj
 import rasterio
 import shapely
 from affine import Affine
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import yen
 
 from aftermap.benchmarks.geodisaster.families.routing.chains import CHAINS
 from aftermap.benchmarks.geodisaster.miniature.samples import SampleTask
@@ -18,12 +20,20 @@ from aftermap.core.files import atomic_path, write_json
 
 _CRS, _GRID, _SIZE = "EPSG:32633", Affine(10, 0, 500_000, 0, -10, 5_000_000), 512
 _PENALTIES = {"fastest": 0, "safest": 10, "balanced": 4}
-_ORIGIN, _SHELTER = (0, 3), (7, 4)
+_ORIGIN, _SHELTER = 3, 60
 _QUESTIONS = {
     "nearest_shelter": "Which shelter does the best packaged fastest route reach, and what does that route cost?",
     "fastest_safest": "How do the best fastest, safest and balanced packaged routes compare?",
     "visual_overlay": "Draw the packaged routes, roads and flood on the image.",
 }
+
+
+@dataclass(frozen=True)
+class _Streets:
+    # In columns and rows of the chip.
+    corners: list[list[float]]
+    # Properties by the two corners' numbers, the lower first.
+    edges: dict[tuple[int, int], dict[str, Any]]
 
 
 def write_samples(root: Path, real: Path | None, seed: int) -> list[SampleTask]:
@@ -56,28 +66,37 @@ def write_samples(root: Path, real: Path | None, seed: int) -> list[SampleTask]:
     return tasks
 
 
-def _streets(flood: Any, random: np.random.Generator) -> Any:
-    """Corners are in columns and rows of the chip."""
-    streets = nx.grid_2d_graph(8, 8)
-    for corner in streets:
-        streets.nodes[corner]["at"] = (np.multiply(corner, 62) + 38 + random.uniform(-12, 12, 2)).tolist()
-    for one, other, edge in streets.edges(data=True):
-        line = shapely.LineString([streets.nodes[one]["at"], streets.nodes[other]["at"]])
+def _streets(flood: Any, random: np.random.Generator) -> _Streets:
+    corners = (np.array(list(product(range(8), repeat=2))) * 62 + 38 + random.uniform(-12, 12, (64, 2))).tolist()
+    edges = {}
+    for one, other in [(at, at + 8) for at in range(56)] + [(at, at + 1) for at in range(64) if at % 8 < 7]:
+        line = shapely.LineString([corners[one], corners[other]])
         risk, metres = round(max(0.0, 1 - line.distance(flood) / 70), 3), round(line.length * 10, 2)
-        edge.update(length_m=metres, travel_time_min=metres / 80, flood_risk=risk, blocked=line.intersects(flood))
-        edge.update({f"{group}_weight": metres / 80 * (1 + factor * risk) for group, factor in _PENALTIES.items()})
-    return streets
+        edge = {
+            "length_m": metres,
+            "travel_time_min": metres / 80,
+            "flood_risk": risk,
+            "blocked": line.intersects(flood),
+        }
+        edges[one, other] = edge | {
+            f"{group}_weight": metres / 80 * (1 + factor * risk) for group, factor in _PENALTIES.items()
+        }
+    return _Streets(corners, edges)
 
 
-def _routes(streets: Any, group: str, shelter: str) -> list[tuple[Any, dict[str, Any]]]:
+def _routes(streets: _Streets, group: str, shelter: str) -> list[tuple[Any, dict[str, Any]]]:
     """The three cheapest open paths, cheapest first."""
-    passable = streets.edge_subgraph(
-        [(one, other) for one, other, blocked in streets.edges(data="blocked") if not blocked]
-    )
-    routes = []
-    for rank, path in enumerate(islice(nx.shortest_simple_paths(passable, _ORIGIN, _SHELTER, f"{group}_weight"), 3), 1):
-        metres = nx.path_weight(streets, path, "length_m")
-        exposure = sum(streets.edges[edge]["flood_risk"] * streets.edges[edge]["length_m"] for edge in pairwise(path))
+    weights, routes = np.zeros((64, 64)), []
+    for ends, edge in streets.edges.items():
+        weights[ends] = 0 if edge["blocked"] else edge[f"{group}_weight"]
+    costs, trees = yen(csr_array(weights + weights.T), _ORIGIN, _SHELTER, 3, return_predecessors=True)
+    for rank, (cost, previous) in enumerate(zip(costs.tolist(), trees.tolist(), strict=True), 1):
+        path = [_SHELTER]
+        while path[0] != _ORIGIN:
+            path.insert(0, previous[path[0]])
+        edges = [streets.edges[min(ends), max(ends)] for ends in pairwise(path)]
+        metres = sum(edge["length_m"] for edge in edges)
+        exposure = sum(edge["flood_risk"] * edge["length_m"] for edge in edges)
         scores = {
             "route_id": f"{group[0].upper()}{rank}",
             "route_type": group,
@@ -85,7 +104,7 @@ def _routes(streets: Any, group: str, shelter: str) -> list[tuple[Any, dict[str,
             "distance_km": round(metres / 1000, 3),
             "eta_min": round(metres / 80, 2),
             "risk_score": round(exposure / metres, 4),
-            "objective_cost": round(nx.path_weight(streets, path, f"{group}_weight"), 4),
+            "objective_cost": round(cost, 4),
             "objective_cost_unit": "weighted_minutes",
             "blocked_edges": 0,
             "node_count": len(path),
@@ -98,7 +117,7 @@ def _routes(streets: Any, group: str, shelter: str) -> list[tuple[Any, dict[str,
 
 
 def _write(
-    root: Path, folder: str, streets: Any, routes: list[Any], flood: Any, random: np.random.Generator
+    root: Path, folder: str, streets: _Streets, routes: list[Any], flood: Any, random: np.random.Generator
 ) -> list[str]:
     """The files' paths, with the image last."""
     project = pyproj.Transformer.from_crs(_CRS, "EPSG:4326", always_xy=True).transform
@@ -107,12 +126,12 @@ def _write(
         return [project(_GRID.c + _GRID.a * col, _GRID.f + _GRID.e * row) for col, row in points]
 
     def line(corners: Iterable[Any], properties: Any) -> dict[str, Any]:
-        return _feature("LineString", lonlat(streets.nodes[corner]["at"] for corner in corners), properties)
+        return _feature("LineString", lonlat(streets.corners[corner] for corner in corners), properties)
 
-    start = dict(zip(("lon", "lat"), lonlat([streets.nodes[_ORIGIN]["at"]])[0], strict=True))
+    start = dict(zip(("lon", "lat"), lonlat([streets.corners[_ORIGIN]])[0], strict=True))
     layers = {
         "derived/candidate_routes.geojson": [line(*route) for route in routes],
-        "derived/roads_with_flood_risk.geojson": [line(edge[:2], edge[2]) for edge in streets.edges(data=True)],
+        "derived/roads_with_flood_risk.geojson": [line(*edge) for edge in streets.edges.items()],
         "copernicus/flood_extent.geojson": [_feature("Polygon", [lonlat(flood.exterior.coords)], {})],
     }
     documents: dict[str, Any] = {name: {"type": "FeatureCollection", "features": each} for name, each in layers.items()}
@@ -137,7 +156,7 @@ def _feature(kind: str, coordinates: Any, properties: Any) -> dict[str, Any]:
     return {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
 
 
-def _answers(winners: list[dict[str, Any]], streets: Any) -> dict[str, dict[str, Any]]:
+def _answers(winners: list[dict[str, Any]], streets: _Streets) -> dict[str, dict[str, Any]]:
     texts = [
         f"{each['route_id']} ({each['route_type']}): {each['distance_m']:.1f} m, ETA {each['eta_min']:.1f} min, "
         f"length-weighted risk {each['risk_score']:.2f}, objective cost {each['objective_cost']:.3f} weighted min, "
@@ -156,7 +175,7 @@ def _answers(winners: list[dict[str, Any]], streets: Any) -> dict[str, dict[str,
         f"mean-risk reduction of {round(fast['risk_score'] - safe['risk_score'], 4):.2f}. Safest-weighted denotes the "
         "declared composite edge cost, not minimum mean risk alone."
     )
-    edges = [edge for *_, edge in streets.edges(data=True)]
+    edges = list(streets.edges.values())
     dry, blocked = sum(not edge["flood_risk"] for edge in edges), sum(edge["blocked"] for edge in edges)
     receipt = {
         "selected_route_ids": {each["route_type"]: each["route_id"] for each in winners},

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ def _draw_roads(pen: _Pen, chip: Chip, roads: list[Line], layers: Mapping[str, b
     kinds: dict[str, list[Vertices]] = {kind: [] for kind in _ROAD_STYLES}
     for road, line in zip(roads, chip.place([road.vertices for road in roads]), strict=True):
         kinds["blocked_" if road.blocked else "risky_" if road.number("flood_risk") > 0 else ""].append(line)
-    counts = {}
+    counts: dict[str, int] = {}
     for kind, (layer, _, colour, width) in _ROAD_STYLES.items():
         visible = list(filter(chip.meets, kinds[kind])) if layers[layer] else []
         for line in visible:
@@ -113,7 +114,7 @@ def _draw_roads(pen: _Pen, chip: Chip, roads: list[Line], layers: Mapping[str, b
 
 
 def _draw_labels(pen: _Pen, chip: Chip, routes: Mapping[str, Vertices]) -> None:
-    font, taken = ImageFont.load_default(12), list[tuple[float, float]]()
+    font, taken = _font(11), list[tuple[float, float]]()
     for name in ROUTE_IDS:
         x, y = routes[name][math.floor((0.22 + 0.2 * int(name[1])) * (len(routes[name]) - 1))]
         x, y = min(max(x, 11), chip.width - 11), min(max(y, 8), chip.height - 8)
@@ -136,9 +137,9 @@ def _draw_mark(pen: _Pen, name: str, x: float, y: float) -> None:
 def _draw_legend(
     pen: _Pen, left: int, metadata: Mapping[str, Any], best: Mapping[str, Any], layers: Mapping[str, bool]
 ) -> None:
-    font = ImageFont.load_default(13)
+    font = _font(12)
     title = " ".join(str(metadata.get(key) or "") for key in ("activation_code", "event_name")).strip()
-    pen.text((left, 14), _fitted(title or "Packaged routes", 38), "white", ImageFont.load_default(17))
+    pen.text((left, 14), _fitted(title or "Packaged routes", 38), "white", _font(16))
     keys: list[tuple[str, str, Colour, int]] = [("flood", "Flood", _FLOOD, 12), *_ROAD_STYLES.values()]
     for group, route in best.items():
         text = "Best {0}, {route_id}: {distance_m:.0f} m, {eta_min:.1f} min, risk {risk_score:.2f}"
@@ -151,7 +152,7 @@ def _draw_legend(
             pen.line((left, y, left + 28, y), colour, width)
         else:
             _draw_mark(pen, layer, left + 14, y)
-        pen.text((left + 40, y), _fitted(text, 54), "white", font, anchor="lm")
+        pen.text((left + 40, y), _fitted(text, 52), "white", font, anchor="lm")
     if layers["routes"]:
         pen.text((left, 300), "Wide lines are F1, S1 and B1, which need not be the best.", "silver", font)
 
@@ -159,3 +160,8 @@ def _draw_legend(
 def _fitted(text: str, letters: int) -> str:
     text = " ".join(text.split())
     return text if len(text) <= letters else text[: letters - 3] + "..."
+
+
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    # Pillow's own font has no accented letters.
+    return ImageFont.truetype(str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf"), size)
