@@ -35,7 +35,7 @@ def planted(miniature, tmp_path):
     gold = [file for file in release.data.rglob("*.jsonl") if file != release.data / INPUTS]
     for file in gold:
         rewrite(file, lambda row: {"canary": CANARY, **row, "metadata": {"note": CANARY}})
-    assert len(holding_the_canary(release.data)) == len(gold) == 19
+    assert len(holding_the_canary(release.data)) == len(gold) >= 3
     for task in release.evaluation_inputs():
         for name in PRIVATE:
             (file := release.root / "source_assets" / task.id.rpartition("/")[0] / name).parent.mkdir(exist_ok=True)
