@@ -51,7 +51,6 @@ def _build(root: Path, real: Path | None, seed: int) -> None:
     _write_core(release, records)
     write_json(release.data / layout.MINIATURE_MARK, {"format": 1, "seed": seed, "real_inputs": real is not None})
     write_text(root / "ATTRIBUTIONS.md", _GENERATED + _REAL * (real is not None))
-    _write_agent_forms(release)
     # As in the release, the sums leave the Sen1Floods11 chips to their installer.
     chips = sen1floods.chip_files(map(task_of, records))
     apart = {root / chip.path for chip in chips}
@@ -75,7 +74,3 @@ def _write_core(release: layout.Release, records: list[layout.Record]) -> None:
 
 def _write_lines(file: Path, records: Iterable[layout.Record]) -> None:
     write_text(file, "".join(json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n" for record in records))
-
-
-def _write_agent_forms(release: layout.Release) -> None:
-    pass
