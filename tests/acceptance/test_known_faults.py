@@ -79,6 +79,7 @@ def test_a_bridge_is_not_flooded_road(tmp_path, approach, flooded_km):
     assert result.table("closures.unverified_bridges")["length_km"].tolist() == approx([0.1])
 
 
+@pytest.mark.slow
 def test_a_whole_scene_is_never_in_memory(tmp_path):
     path, size = tmp_path / "flood.tif", 25_000
     layout = {"tiled": True, "compress": "deflate", "crs": METRES, "transform": Affine(10, 0, 0, 0, -10, 0)}

@@ -71,6 +71,7 @@ def test_ahr_says_each_doubt_once(ahr):
 
 
 @pytest.mark.parametrize("depth", [0, 0.5, 1])
+@pytest.mark.slow
 def test_quelimane_in_its_study_area(data, depth):
     folder = data / "quelimane-flood"
     expected = reference_of(folder)[f"depth_gt_{depth}"]

@@ -198,6 +198,7 @@ _PHRASES = sorted(" ".join(phrase) for phrase in lexicon().phrases)
         st.sampled_from(_PHRASES),
     )
 )
+@pytest.mark.slow
 def test_any_text_gets_a_reply(ask, text):
     reply = ask(text)
     assert reply["status"] in ("answered", "refused")

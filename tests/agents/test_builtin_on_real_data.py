@@ -12,6 +12,7 @@ def _figures(folder, asker):
     return lambda question: ask(question)["value"], json.loads((folder / "reference.json").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_ahr(data, asker):
     value, reference = _figures(data / "ahr-flood-2021", asker)
     zones, classes = reference["by_municipality"], reference["by_notation"]

@@ -46,6 +46,7 @@ def without_answer(agent, *steps):
 
 
 @both
+@pytest.mark.slow
 def test_fifty_thousand_features_reach_a_small_model_as_a_count(agent, village):
     points = shapely.points(np.linspace(1, 399, 50_000), -50)
     write_features(village / "buildings.gpkg", points, name=[f"House {n}" for n in range(50_000)], floors=2)
@@ -61,6 +62,7 @@ def test_fifty_thousand_features_reach_a_small_model_as_a_count(agent, village):
 
 
 @both
+@pytest.mark.slow
 def test_fifty_steps_stay_within_a_small_context(agent, village):
     detours = [
         step(f"flood_extent_{n}", "flood_extent", depth="@flood_depth", min_depth_m=n / 50) for n in range(2, 51)

@@ -43,6 +43,7 @@ def test_a_workflow_with_nothing_to_answer_is_an_error(village, workflow):
         aftermap.run(workflow, village)
 
 
+@pytest.mark.slow
 def test_the_ahr_update_is_compared_on_common_ground(data, tmp_path):
     assessment = aftermap.assess(data / "ahr-flood-2021", data / "ahr-flood-2021-update", out=tmp_path)
     result = {name: figure.value for name, figure in assessment.figures.items()}

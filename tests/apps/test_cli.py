@@ -78,6 +78,7 @@ def test_map_water_writes_a_mask_that_assess_reads(tmp_path):
     assert figures["unobserved_area_km2"]["value"] == about(0.06)
 
 
+@pytest.mark.slow
 def test_the_demo_is_labelled_synthetic(tmp_path):
     result = aftermap("demo", "-o", tmp_path)
     assert result.exit_code == 0

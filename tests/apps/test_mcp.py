@@ -171,6 +171,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_noise_never_reaches_standard_output(village, tmp_path):
     call = {"name": "flood_extent", "arguments": {"depth": "@flood_depth"}}
     messages = [

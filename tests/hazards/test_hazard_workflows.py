@@ -162,6 +162,7 @@ def test_no2_with_and_without_its_normal(data):
     assert "health limit" in alone.to_dict()["omitted"]["affected_area_km2"]
 
 
+@pytest.mark.slow
 def test_washington_growth(data):
     built = reference(data / "time-series")["built_up_cumulative_km2"]
     path = data / "time-series" / "built_up_epoch.tif"

@@ -97,6 +97,7 @@ def figures_with(runner, layers, folder):
 
 
 @pytest.mark.parametrize("seed", [10, 11])
+@pytest.mark.slow
 def test_tile_size_changes_nothing(tmp_path, seed):
     layers = random_event(tmp_path, seed)[0] | {"zones": random_zones(tmp_path / "z.gpkg", seed)}
     expected = figures_with(Runner(), layers, tmp_path / "whole")
@@ -104,6 +105,7 @@ def test_tile_size_changes_nothing(tmp_path, seed):
         assert figures_with(Runner(size), layers, tmp_path / str(size)) == approx(expected, rel=1e-5, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_process_pool_changes_nothing(tmp_path):
     layers, runner = random_event(tmp_path, 12)[0], Runner(8)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -111,6 +113,7 @@ def test_a_process_pool_changes_nothing(tmp_path):
     assert pooled == approx(figures_with(runner, layers, tmp_path / "alone"))
 
 
+@pytest.mark.slow
 def test_the_crs_of_the_inputs_changes_nothing(tmp_path):
     found = []
     for crs in (None, 4326, 3857, 32632):

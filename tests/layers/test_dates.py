@@ -112,6 +112,7 @@ def test_three_issues_need_dates(tmp_path):
     assert event.dates("flood") == [] and "--layer flood@" in " ".join(event.warnings)
 
 
+@pytest.mark.slow
 def test_the_two_ahr_maps(data):
     event = read_event([data / "ahr-flood-2021", data / "ahr-flood-2021-update"])
     counts = {role: [len(event.find(role, date)) for date in ("before", "after")] for role in ("flood", "buildings")}

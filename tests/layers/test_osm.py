@@ -5,6 +5,7 @@ import pytest
 import aftermap
 
 
+@pytest.mark.slow
 def test_kampen_from_the_raw_extract(data):
     reference = json.loads((data / "kampen-flood" / "reference.json").read_text(encoding="utf-8"))["value_ge_1"]
     classes = "motorway,trunk,primary,secondary,tertiary,unclassified,residential,living_street,service"

@@ -10,6 +10,7 @@ from tests.village import write_village
 
 @pytest.mark.parametrize("agent", ["react", "plan", "team"])
 @pytest.mark.parametrize("name", [*NATIVE[1:], "openai:gemini-3-flash-preview"])
+@pytest.mark.slow
 def test_an_agents_requests_keep_the_rules_and_an_outage_is_counted_apart(server, tmp_path, monkeypatch, agent, name):
     monkeypatch.setenv("AFTERMAP_CACHE", str(tmp_path / "cache"))
     (tmp_path / "event").mkdir()

@@ -12,6 +12,7 @@ from tests.llm.servers import CUT, KEY, NATIVE, QUESTION, SLOW, Raw
 pytestmark = pytest.mark.parametrize("name", [*NATIVE, "openrouter:meta/llama"])
 
 
+@pytest.mark.slow
 def test_passing_faults_are_retried_and_counted(server, name):
     server.script = [Raw(429), Raw(500), Raw(529), CUT, Say("Back.")]
     reply = open_model(name).complete(QUESTION)

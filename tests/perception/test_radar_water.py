@@ -115,6 +115,7 @@ def test_a_before_image_on_another_grid_marks_permanent_water(tmp_path):
     assert any("no data under 600 water pixels" in warning for warning in mask.warnings)
 
 
+@pytest.mark.slow
 def test_tiles_and_processes_do_not_change_the_mask(tmp_path):
     names = ("VV", "VH")
     # Rough ground makes many patches near the size that is removed.

@@ -154,6 +154,7 @@ def test_the_workflow_on_the_demo_town_accounts_for_everyone_exposed(tmp_path):
     assert found["best_single_repair"].startswith("Holm Road")  # The only way onto the island.
 
 
+@pytest.mark.slow
 def test_ahr_plans_agree_with_access(data):
     shared = {"network": "$roads", "origins": "@population"}
     steps = plan(
