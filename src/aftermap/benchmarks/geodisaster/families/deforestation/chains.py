@@ -5,9 +5,8 @@ from copy import deepcopy
 from typing import Any
 
 from aftermap.benchmarks.geodisaster.families.deforestation.arguments import LABELS, WINDOWS, comparison, first_year
+from aftermap.benchmarks.geodisaster.families.steps import Chain, step
 from aftermap.benchmarks.geodisaster.records import Task
-
-Chain = list[dict[str, Any]]
 
 _OPTICAL = {"input": "optical_stack_1", "role": "pre_post", "time": "event_window"}
 _SAR = {"input": "sar_stack_1", "role": "pre_post", "time": "event_window"}
@@ -28,29 +27,25 @@ _CUES = {
 }
 
 
-def _step(tool: str, **args: Any) -> dict[str, Any]:
-    return {"tool": tool, "args": {"question": "question_1", **args}}
-
-
 def _prepare(mode: str, **slots: dict[str, str]) -> Chain:
     inputs = {slot: f"scene_{number}" for number, slot in enumerate(slots, 1)}
-    return [*(_step("ReadData", **read) for read in slots.values()), _step("PrepareScene", inputs=inputs, mode=mode)]
+    return [*(step("ReadData", **read) for read in slots.values()), step("PrepareScene", inputs=inputs, mode=mode)]
 
 
 def _stats(metric: str) -> dict[str, Any]:
-    return _step("ComputeStats", work="work_1", metrics={metric: True}, region="aoi")
+    return step("ComputeStats", work="work_1", metrics={metric: True}, region="aoi")
 
 
 def _compare(criterion: str) -> dict[str, Any]:
-    return _step("CompareSources", work="work_1", compare=comparison(criterion))
+    return step("CompareSources", work="work_1", compare=comparison(criterion))
 
 
 def _detect(work: str, change: str) -> dict[str, Any]:
-    return _step("DetectChange", work=work, change=change, window=WINDOWS[change])
+    return step("DetectChange", work=work, change=change, window=WINDOWS[change])
 
 
 def _classify(work: str, rule: str) -> dict[str, Any]:
-    return _step("ClassifyChange", work=work, labels=LABELS[rule], rule=rule)
+    return step("ClassifyChange", work=work, labels=LABELS[rule], rule=rule)
 
 
 _BY_TYPE = {
@@ -61,8 +56,8 @@ _BY_TYPE = {
     ],
     "area_estimation": [
         *_prepare("forest_change", forest=_FOREST, optical=_OPTICAL),
-        _step("ExtractObjects", work="work_1", target="forest_loss_patches", filters={"event_year": "2019"}),
-        _step("MeasureArea", work="objects_1", target="forest_loss", unit="hectares"),
+        step("ExtractObjects", work="work_1", target="forest_loss_patches", filters={"event_year": "2019"}),
+        step("MeasureArea", work="objects_1", target="forest_loss", unit="hectares"),
         _compare("validation"),
     ],
     "change_window_estimation": [
@@ -93,21 +88,21 @@ _BY_TYPE = {
     "severity_proxy_numeric": [
         *_prepare("sar_change", sar=_SAR),
         _stats("vh_delta_db"),
-        _step("ScoreHazard", work="stats_1", hazard="forest_disturbance", scale="vh_delta_severity"),
+        step("ScoreHazard", work="stats_1", hazard="forest_disturbance", scale="vh_delta_severity"),
     ],
 }
 CHAINS = {f"deforestation/{name}": chain for name, chain in _BY_TYPE.items()}
 
 
 def handles_opened(chain: Chain) -> set[str]:
-    return {step["args"]["input"] for step in chain if step["tool"] == "ReadData"}
+    return {call["args"]["input"] for call in chain if call["tool"] == "ReadData"}
 
 
 def chain_of(question_type: str, event_year: int | None) -> Chain:
     chain = deepcopy(_BY_TYPE[question_type])
-    for step in chain:
-        if step["tool"] == "ExtractObjects":
-            step["args"]["filters"] = {"event_year": str(event_year)}
+    for call in chain:
+        if call["tool"] == "ExtractObjects":
+            call["args"]["filters"] = {"event_year": str(event_year)}
     return chain
 
 

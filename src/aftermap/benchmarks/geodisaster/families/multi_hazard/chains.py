@@ -3,12 +3,11 @@
 import json
 import re
 from copy import deepcopy
-from typing import Any
 
 from aftermap.benchmarks.geodisaster.families.multi_hazard.domains import DOMAINS, Domain
+from aftermap.benchmarks.geodisaster.families.steps import Chain, step
 from aftermap.benchmarks.geodisaster.records import Task
 
-_Chain = list[dict[str, Any]]
 _HAZARD, _SOURCES, _EXPOSURE = "hazard_stack_1", "agreement_sources_1", "exposure_layers_1"
 _DOMAIN_CUES = {
     "air_pollution": r"\bno[2₂]|pollut",
@@ -23,29 +22,25 @@ _CLASS_CUE = r"dominan|covers? (the )?(most|largest)|most common|largest (share|
 _CLASS_CUE += r"|\bwhich\b[^.?]*(class|quartile|sever)"
 
 
-def _step(tool: str, **args: Any) -> dict[str, Any]:
-    return {"tool": tool, "args": {"question": "question_1", **args}}
-
-
-def _chains(domain: Domain) -> dict[str, _Chain]:
-    read = _step("ReadData", input=_HAZARD, role=domain.name, time="event")
-    prepare = _step("PrepareScene", inputs={"hazard": "scene_1"}, mode=domain.mode)
+def _chains(domain: Domain) -> dict[str, Chain]:
+    read = step("ReadData", input=_HAZARD, role=domain.name, time="event")
+    prepare = step("PrepareScene", inputs={"hazard": "scene_1"}, mode=domain.mode)
     compare = {"sources": "all", "criterion": domain.criterion, **domain.thresholds}
     return {
-        "A": [read, prepare, _step("ComputeStats", work="work_1", metrics={domain.metric: True}, region="aoi")],
-        "B": [read, prepare, _step("ScoreHazard", work="work_1", hazard=domain.name, scale=domain.scale)],
+        "A": [read, prepare, step("ComputeStats", work="work_1", metrics={domain.metric: True}, region="aoi")],
+        "B": [read, prepare, step("ScoreHazard", work="work_1", hazard=domain.name, scale=domain.scale)],
         "C": [
             read,
-            _step("ReadData", input=_SOURCES, role=domain.name, options={"sources": "all"}),
-            _step("PrepareScene", inputs={"hazard": "scene_1", "sources": "scene_2"}, mode="multisource_hazard"),
-            _step("CompareSources", work="work_1", compare=compare),
+            step("ReadData", input=_SOURCES, role=domain.name, options={"sources": "all"}),
+            step("PrepareScene", inputs={"hazard": "scene_1", "sources": "scene_2"}, mode="multisource_hazard"),
+            step("CompareSources", work="work_1", compare=compare),
         ],
         "D": [
             read,
-            _step("ReadData", input=_EXPOSURE, role=domain.exposure_role),
-            _step("PrepareScene", inputs={"hazard": "scene_1", "exposure": "scene_2"}, mode=f"{domain.mode}_exposure"),
-            _step("ScoreHazard", work="work_1", hazard=domain.name, scale="impact_footprint"),
-            _step("EstimateExposure", work="score_1", exposure=domain.exposure, metrics=dict(domain.exposure_metrics)),
+            step("ReadData", input=_EXPOSURE, role=domain.exposure_role),
+            step("PrepareScene", inputs={"hazard": "scene_1", "exposure": "scene_2"}, mode=f"{domain.mode}_exposure"),
+            step("ScoreHazard", work="work_1", hazard=domain.name, scale="impact_footprint"),
+            step("EstimateExposure", work="score_1", exposure=domain.exposure, metrics=dict(domain.exposure_metrics)),
         ],
     }
 
@@ -57,7 +52,7 @@ CHAINS = {
 }
 
 
-def chain_for(task: Task) -> _Chain | None:
+def chain_for(task: Task) -> Chain | None:
     if _HAZARD not in task.cards or (domain := _domain(task)) is None:
         return None
     return deepcopy(CHAINS[f"multi_hazard/{domain}/{_letter(task)}"])

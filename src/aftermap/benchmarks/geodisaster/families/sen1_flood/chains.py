@@ -4,40 +4,36 @@ import re
 from copy import deepcopy
 from typing import Any
 
+from aftermap.benchmarks.geodisaster.families.steps import Chain, step
 from aftermap.benchmarks.geodisaster.records import Task
 
-_Chain = list[dict[str, Any]]
 _SAR, _WATER = "sar_chip_1", "water_reference_1"
 
 
-def _step(tool: str, **args: Any) -> dict[str, Any]:
-    return {"tool": tool, "args": {"question": "question_1", **args}}
-
-
-def _mapping(mode: str, **more: Any) -> _Chain:
-    reads, inputs = [_step("ReadData", input=_SAR, role="primary")], {"sar": "scene_1"}
+def _mapping(mode: str, **more: Any) -> Chain:
+    reads, inputs = [step("ReadData", input=_SAR, role="primary")], {"sar": "scene_1"}
     if mode != "sar_flood":
-        reads.append(_step("ReadData", input=_WATER, role="known_water_reference"))
+        reads.append(step("ReadData", input=_WATER, role="known_water_reference"))
         inputs["water"] = "scene_2"
-    prepare = _step("PrepareScene", inputs=inputs, mode=mode, **more)
-    return [*reads, prepare, _step("MapFlood", work="work_1", method="s1_min_backscatter_otsu_v1")]
+    prepare = step("PrepareScene", inputs=inputs, mode=mode, **more)
+    return [*reads, prepare, step("MapFlood", work="work_1", method="s1_min_backscatter_otsu_v1")]
 
 
 def _describe(work: str, metrics: str) -> dict[str, Any]:
-    return _step("DescribeFlood", work=work, metrics={key: "4x4" if key == "grid" else True for key in metrics.split()})
+    return step("DescribeFlood", work=work, metrics={key: "4x4" if key == "grid" else True for key in metrics.split()})
 
 
 def _compare(work: str, criterion: str) -> dict[str, Any]:
-    return _step("CompareSources", work=work, compare={"reference": "known_water", "criterion": criterion})
+    return step("CompareSources", work=work, compare={"reference": "known_water", "criterion": criterion})
 
 
-_POLYGONS = _step("ExtractObjects", work="flood_1", target="flood_polygons")
-_RANK = _step("RankRegions", work="flood_report_1", by="flood_percentage", candidates="grid_4x4", top_k=3)
+_POLYGONS = step("ExtractObjects", work="flood_1", target="flood_polygons")
+_RANK = step("RankRegions", work="flood_report_1", by="flood_percentage", candidates="grid_4x4", top_k=3)
 _LAYERS = dict.fromkeys(("sar", "flood_mask", "components", "grid"), True)
 CHAINS = {
     "sen1_flood/A": [
         *_mapping("sar_flood"),
-        _step("ExtractObjects", work="flood_1", target="flood_components"),
+        step("ExtractObjects", work="flood_1", target="flood_components"),
         _describe("objects_1", "percentage area components grid"),
     ],
     "sen1_flood/B": [
@@ -62,7 +58,7 @@ CHAINS = {
         _describe("objects_1", "percentage area components polygons grid"),
         _RANK,
         _compare("rank_1", "diagnostic_overlap"),
-        _step("RenderMap", work="compare_1", layers=_LAYERS, style="flood_diagnostic"),
+        step("RenderMap", work="compare_1", layers=_LAYERS, style="flood_diagnostic"),
     ],
 }
 # The first that matches decides.
@@ -74,7 +70,7 @@ _CUES = {
 }
 
 
-def chain_for(task: Task) -> _Chain | None:
+def chain_for(task: Task) -> Chain | None:
     if _SAR not in task.cards:
         return None
     possible = "EDBC" if _WATER in task.cards else "BC"
