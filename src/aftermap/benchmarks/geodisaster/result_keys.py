@@ -39,7 +39,9 @@ _KEYS = {
     "correlation_basis pairwise_correlation_details valid_correlation_pair_count required_correlation_pair_count "
     "undefined_correlation_pairs grid_signatures median_correlation minimum_median_correlation "
     f"require_all_pairs_defined available {_OVERLAP} reference reference_grid_validated reference_values mask_summary "
-    "prediction_provenance",
+    "prediction_provenance source_spatial_means source_units source_train_z_scores source_intensity_states "
+    "state_counts agreement_fraction required_agreement_fraction state_z_boundaries normalization_fit_split "
+    "normalization_train_sample_ids",
     "DetectChange": "change window year loss_ha loss_area_ha_by_year tie_break_rule measurement_contract best_window "
     "drop_magnitude signal_used confidence selected_window_evidence epoch_series clearing_visible label "
     "change_window_contract evidence",
@@ -63,7 +65,10 @@ _KEYS = {
     "balanced_route delta",
     "AssessDamage": "aggregation cell_count cells top_severe_cells eligible_scored_cell_count excluded_empty_cell_ids "
     "ranking_status filter polygon_source severe_count severe_building_count severe_footprint_m2 major_damage_area_m2 "
-    f"destroyed_area_m2 area_method sample_severe_buildings {_TWO_SCENES} criterion",
+    f"destroyed_area_m2 area_method sample_severe_buildings {_TWO_SCENES} criterion scene_id disaster disaster_type "
+    "gsd damage_distribution total_buildings classified_buildings unclassified_buildings damaged_count damaged_pct "
+    "severe_pct severe_pct_denominator severe_pct_denominator_count severe_pct_status total_footprint_m2 "
+    "damage_summary area_summary spatial_analysis mask_validation",
     "DescribeFlood": "metrics chip_id method prediction_threshold prediction_provenance computed_flood_percentage "
     "computed_flood_pixel_count computed_valid_pixel_count computed_flood_area_m2 computed_flood_area_km2 area_status "
     f"component_count polygon_count {_LARGEST} {_OBJECT_FILE} grid_4x4 top_3_grid_cells concentration_score "
