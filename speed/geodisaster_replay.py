@@ -1,7 +1,9 @@
 """CPU seconds to replay a GeoDisaster task, by type, against the limit of half a second.
 
 python speed/geodisaster_replay.py RELEASE
+python speed/geodisaster_replay.py --real DIR
 
+The second generates the miniature on the real 512-pixel radar chips in DIR, with forest and hazard rasters as large.
 `largest` is the longest side of any raster or picture that the type's tasks declare.
 """
 
@@ -11,12 +13,26 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from aftermap.benchmarks.geodisaster.miniature import forest_plots, multi_hazard
+from aftermap.benchmarks.geodisaster.miniature._hazard_scenes import NAMES, make_scene
+from aftermap.benchmarks.geodisaster.miniature.assembling import write_miniature
 from aftermap.benchmarks.geodisaster.records import task_of
 from aftermap.benchmarks.geodisaster.release import find_release
 from aftermap.benchmarks.geodisaster.replaying import ChainRun, run_chain
 from aftermap.grid.gdal import open_raster
 
-LIMIT_S, TASKS_A_TYPE = 0.5, 3
+LIMIT_S, TASKS_A_TYPE, SIDE = 0.5, 3, 512
+
+
+def enlarged_miniature(root: Path, real: Path) -> Path:
+    """The gold answers no longer fit the files, and are not read here."""
+    write_miniature(root, real)
+    for plot in forest_plots.plots(None, 0, SIDE):
+        forest_plots.write_plot(root, plot)
+    for domain in NAMES:
+        for number, agreeing in enumerate((True, False), 1):
+            multi_hazard.write_scene(root, make_scene(domain, agreeing, None, 0, SIDE), f"sample_{number:06}")
+    return root
 
 
 def longest_side(run: ChainRun, root: Path) -> int:
@@ -55,4 +71,11 @@ def main(folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])) if len(sys.argv) == 2 else __doc__)
+    match sys.argv[1:]:
+        case ["--real", real]:
+            with tempfile.TemporaryDirectory() as generated:
+                sys.exit(main(enlarged_miniature(Path(generated), Path(real))))
+        case [folder]:
+            sys.exit(main(Path(folder)))
+        case _:
+            sys.exit(__doc__)

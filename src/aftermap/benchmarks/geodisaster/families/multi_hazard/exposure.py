@@ -32,20 +32,27 @@ class _Surroundings:
         rows, columns = np.indices(footprint.values.shape)
         lon, lat = self._to_lonlat.transform(*footprint.transform @ (columns + 0.5, rows + 0.5))
         self._project = pyproj.Proj(proj="aeqd", lon_0=float(lon.mean()), lat_0=float(lat.mean()), datum="WGS84")
-        self._centres = np.stack(self._project(lon, lat), axis=-1)
-        if not np.isfinite(self._centres).all():
-            raise Refusal(f"layer {footprint.name} does not lie on the Earth in its CRS")
-        self._tree = cKDTree(self._centres[footprint.mask], balanced_tree=False, compact_nodes=False)
+        self._lon, self._lat = lon, lat
+        self._tree = cKDTree(self._centres(footprint.mask), balanced_tree=False, compact_nodes=False)
+
+    def _centres(self, cells: Any) -> _Floats:
+        """Projecting takes most of the time, so only the cells that are needed go through it."""
+        centres = np.stack(self._project(self._lon[cells], self._lat[cells]), axis=-1)
+        if not np.isfinite(centres).all():
+            raise Refusal(f"layer {self._footprint.name} does not lie on the Earth in its CRS")
+        return centres
 
     def cells_in_buffer(self) -> Mask:
-        # One cell's distance settles those around it, except near the buffer's edge: the triangle inequality.
-        anchors = self._centres[::_BLOCK, ::_BLOCK]
-        block = np.ix_(*(np.arange(size) // _BLOCK for size in self._footprint.values.shape))
-        reach = self._tree.query(anchors)[0][block]
-        offset = np.linalg.norm(self._centres - anchors[block], axis=-1)
-        near: Mask = (reach <= _BUFFER_M) | self._footprint.mask
-        unsure = (np.abs(reach - _BUFFER_M) <= offset + 1e-6) & ~self._footprint.mask
-        near[unsure] = self._tree.query(self._centres[unsure])[0] <= _BUFFER_M
+        # A corner's distance settles its block, except near the buffer's edge: the triangle inequality.
+        mask = self._footprint.mask
+        corners = self._centres(np.ix_(*([*range(0, size, _BLOCK), size - 1] for size in mask.shape)))
+        anchors, block = corners[:-1, :-1], np.ix_(*(np.arange(size) // _BLOCK for size in mask.shape))
+        # Two sides are longer than any line in the block; the half more allows for its curve in this plane.
+        span = 1.5 * sum(np.linalg.norm(other - anchors, axis=-1) for other in (corners[1:, :-1], corners[:-1, 1:]))
+        reach = self._tree.query(anchors)[0]
+        near: Mask = (reach <= _BUFFER_M)[block] | mask
+        unsure = (np.abs(reach - _BUFFER_M) <= span + 1e-6)[block] & ~mask
+        near[unsure] = self._tree.query(self._centres(unsure))[0] <= _BUFFER_M
         return near
 
     def distances(self, lonlat: _Floats) -> _Floats:
