@@ -10,6 +10,7 @@ from aftermap.apps.cli.bench import (
     geodisaster_prepare,
     geodisaster_replay,
     geodisaster_run,
+    geodisaster_score,
 )
 from aftermap.apps.cli.options import SeveralValues
 
@@ -31,3 +32,4 @@ bench_app.add_typer(geodisaster, name="geodisaster")
 geodisaster.command("prepare")(geodisaster_prepare.prepare)
 geodisaster.command("replay", cls=SeveralValues)(geodisaster_replay.replay)
 geodisaster.command("run", cls=SeveralValues)(geodisaster_run.run)
+geodisaster.command("score")(geodisaster_score.score)

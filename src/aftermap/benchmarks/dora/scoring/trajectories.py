@@ -9,6 +9,7 @@ from typing import Any
 
 from aftermap.benchmarks.dora.scoring.attempts import json_object
 from aftermap.benchmarks.dora.scoring.comparing import Rules, normalised, number
+from aftermap.benchmarks.subsequences import common_subsequence
 
 METRICS = ("t_any", "t_ord", "t_em", "par_acc", "eff")
 _WRAPPERS = ("tool.loop", "tool.reduce")
@@ -34,7 +35,7 @@ def trajectory_metrics(predicted: list[Any], gold: list[Any], rules: Rules) -> d
     credits = (min(each.credit(a, b) for each in matchers) for a, b in pairs if a.name == b.name)
     return {
         "t_any": len(set(g) & set(p)) / len(set(g)),
-        "t_ord": _common_subsequence(p, g) / len(g),
+        "t_ord": common_subsequence(p, g) / len(g),
         "t_em": next((at for at, (a, b) in enumerate(pairs) if a.name != b.name), len(pairs)) / len(g),
         "par_acc": sum(credits) / len(g),
         # Strictly, stopping short is no more efficient than running long.
@@ -51,15 +52,6 @@ def _steps(trajectory: list[Any]) -> list[_Step]:
             if name not in _WRAPPERS:
                 steps.append(_Step(name, step["args"] if isinstance(step.get("args"), dict) else {}, step.get("obs")))
     return steps
-
-
-def _common_subsequence(first: list[str], second: list[str]) -> int:
-    row = [0] * (len(second) + 1)
-    for name in first:
-        above, row = row, [0]
-        for at, other in enumerate(second):
-            row.append(above[at] + 1 if name == other else max(above[at + 1], row[at]))
-    return row[-1]
 
 
 @dataclass(frozen=True)
