@@ -7,6 +7,7 @@ from aftermap.apps.cli.bench import (
     dora_replay,
     dora_run,
     dora_score,
+    geodisaster_export,
     geodisaster_prepare,
     geodisaster_replay,
     geodisaster_run,
@@ -33,3 +34,4 @@ geodisaster.command("prepare")(geodisaster_prepare.prepare)
 geodisaster.command("replay", cls=SeveralValues)(geodisaster_replay.replay)
 geodisaster.command("run", cls=SeveralValues)(geodisaster_run.run)
 geodisaster.command("score")(geodisaster_score.score)
+geodisaster.command("export")(geodisaster_export.export)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aftermap.api.context import announce
 from aftermap.benchmarks.geodisaster import release as layout
+from aftermap.benchmarks.geodisaster.exporting.export import export
 from aftermap.benchmarks.geodisaster.installing import sen1floods
 from aftermap.benchmarks.geodisaster.installing.checksums import write_sums
 from aftermap.benchmarks.geodisaster.miniature.records import core_records, evaluation_input
@@ -49,6 +50,7 @@ def _build(root: Path, real: Path | None, seed: int) -> None:
         samples += importlib.import_module(f"{__package__}.{family}").write_samples(root, real, seed)
     release, records = layout.Release(root, root / "data"), core_records(samples)
     _write_core(release, records)
+    export(release, release.data)
     write_json(release.data / layout.MINIATURE_MARK, {"format": 1, "seed": seed, "real_inputs": real is not None})
     write_text(root / "ATTRIBUTIONS.md", _GENERATED + _REAL * (real is not None))
     # As in the release, the sums leave the Sen1Floods11 chips to their installer.

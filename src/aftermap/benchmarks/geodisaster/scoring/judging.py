@@ -18,7 +18,7 @@ _SCORES = {
     "Ans": "Is the answer right in meaning, whatever its format, and does it cover the gold's lists and objects? "
     "Numbers may be off by 10%, but ids, labels, counts, order and schema must be exact where the task needs them.",
     "CSR": "Were the task's constraints kept: schema, fields, units, modality, place, time, source and grounding?",
-    "ESR": "Did it finish cleanly, with no abort, early stop, loop or unrecovered failure? A recovered timeout is free.",
+    "ESR": "Did it finish cleanly, with no abort, early stop, loop or unrecovered failure? Recovered timeouts pass.",
     "TSR": "Task success: (Ans + CSR + ESR + ToolAnyOr + ToolSameO) / 5, which you may move by up to 0.10. "
     "Take the last two from `computed`.",
     "Inst": "How few and how slight were the malformed or illegal turns?",

@@ -1,0 +1,1 @@
+"""Conversations and training rows, in the released formats."""
