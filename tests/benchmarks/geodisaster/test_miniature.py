@@ -34,7 +34,7 @@ SPOILS = [
     (CORE, ("initial_artifacts", "x_1"), {"paths": {"path": "source_assets/no", "exists": True}}, "which is missing"),
     (INPUTS, ("gt_chain",), [], "line 1 holds gold"),
     (INPUTS, ("id",), "routing/other/x", "holds what is no test task"),
-    (EPISODES, ("resolved_final_answer",), 3, "is not the gold answer"),
+    (EPISODES, ("resolved_final_answer",), 4, "is not the gold answer"),
     (EPISODES, ("executions", 0, "agent"), "PA", "agent_mismatch:s1"),
     (EPISODES, ("executions", 0, "turns", -1, "action", "status"), "CONTRACT_FAILURE", "contract_failure:s1"),
     (EPISODES, ("executions", 1, "turns"), [], "missing_taskcomplete:s2"),

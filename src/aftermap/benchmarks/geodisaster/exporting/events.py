@@ -50,8 +50,8 @@ def _events(task: Task, played: Played, executions: list[Record]) -> Iterator[Re
             "visible_context": step["needs"],
             "instruction": "Take one action.",
         }
-        yield _told("SpecialistInput", agent, briefing) | {"step_id": name}
         for turn in execution["turns"]:
+            yield _told("SpecialistInput", agent, briefing) | {"step_id": name}
             phase = "ToolCall" if "tool_output" in turn else "TaskComplete"
             yield {"role": agent, "phase": phase, "step_id": name, "thought": turn["thought"], "output": turn["action"]}
             if "tool_output" in turn:
