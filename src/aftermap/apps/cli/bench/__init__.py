@@ -12,6 +12,7 @@ from aftermap.apps.cli.bench import (
     geodisaster_replay,
     geodisaster_run,
     geodisaster_score,
+    suite_tasks,
 )
 from aftermap.apps.cli.options import SeveralValues
 
@@ -35,3 +36,8 @@ geodisaster.command("replay", cls=SeveralValues)(geodisaster_replay.replay)
 geodisaster.command("run", cls=SeveralValues)(geodisaster_run.run)
 geodisaster.command("score")(geodisaster_score.score)
 geodisaster.command("export")(geodisaster_export.export)
+
+suite = _group("Aftermap's own suite: generated questions with independent truth.")
+bench_app.add_typer(suite, name="suite")
+suite.command("prepare")(suite_tasks.prepare)
+suite.command("replay")(suite_tasks.replay)

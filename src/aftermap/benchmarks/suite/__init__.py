@@ -1,0 +1,1 @@
+"""Our own test suite: generated events, and questions composed from parts, with independent truth."""

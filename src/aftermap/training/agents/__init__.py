@@ -1,0 +1,1 @@
+"""Training the team: role-conditioned SFT, then GRPO on live episodes."""
