@@ -1,13 +1,15 @@
 """A conversation as a local model's tokens, through its own chat template."""
 
+import functools
 import json
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from aftermap.llm.model import Message, ToolCall, ToolSpec
+from aftermap.llm.terse import terse_turns
 
 _ENFORCED = ("pattern", "maxItems", "maxLength", "minProperties")
 _CLOSED = ("additionalProperties", False)
@@ -37,6 +39,50 @@ class Chat:
         """Up to where the reply starts. Only the template writes control tokens: any in the text are spelt out."""
         turns, offered = _native_turns(messages, tools) if self._native else (_plain_turns(messages, tools), [])
         text = self._render(self._with_cuts(turns), self._with_cuts(offered), add_generation_prompt=True)
+        return self._encode_cut(text)
+
+    def terse_prompt(self, messages: Sequence[Message]) -> list[int]:
+        turns = [*terse_turns(messages), {"role": "assistant", "content": ""}]
+        tokens, spans = self.terse_tokens(turns)
+        return tokens[: spans[-1].start]
+
+    def terse_tokens(self, turns: Sequence[Mapping[str, Any]]) -> tuple[list[int], list[range]]:
+        """With the span of each reply. Turns are only ever appended, even where the template rewrites earlier ones."""
+        tokens: list[int] = []
+        spans: list[range] = []
+        heard: list[dict[str, Any]] = []
+        for turn in turns:
+            if turn["role"] != "assistant":
+                heard.append({"role": turn["role"], "content": self._with_cuts(turn["content"])})
+                continue
+            tokens += self._encode_cut(self._between(heard) if spans else self._opening(heard))
+            reply = self._encode_cut(self._with_cuts(turn["content"]))
+            spans.append(range(len(tokens), len(tokens) + len(reply)))
+            tokens += reply
+            heard = []
+        return tokens, spans
+
+    def end_of_turn(self) -> list[int]:
+        return self._encode_cut(self._between([{"role": "user", "content": "?"}]))[:1]
+
+    def _opening(self, heard: list[dict[str, Any]]) -> str:
+        from jinja2 import TemplateError
+
+        try:
+            return self._render(heard, [], add_generation_prompt=True)
+        except TemplateError:
+            # It knows no system role.
+            merged = {"role": "user", "content": "\n\n".join(turn["content"] for turn in heard)}
+            return self._render([merged], [], add_generation_prompt=True)
+
+    def _between(self, heard: list[dict[str, Any]]) -> str:
+        """From the end of one reply to the start of the next."""
+        mark = self._cut.upper()
+        before = [{"role": "user", "content": "?"}, {"role": "assistant", "content": mark}]
+        after = heard or [{"role": "user", "content": ""}]
+        return self._render([*before, *after], [], add_generation_prompt=True).partition(mark)[2]
+
+    def _encode_cut(self, text: str) -> list[int]:
         return [token for piece in text.split(self._cut) for token in self.encode(piece)]
 
     def encode(self, text: str) -> list[int]:
@@ -74,6 +120,28 @@ class Chat:
             return None
         # Once the arguments are whole, the rest need not be generated.
         return CallFormat(found[1], found[2], re.split(self._control, found[3])[0])
+
+
+def tokens_and_spans(tokenizer: Any, messages: Sequence[Message | Mapping[str, Any]]) -> tuple[list[int], list[range]]:
+    """The very tokens that a terse model reads, up to the end of its last reply, and where each reply's text lies."""
+    return _chat(tokenizer).terse_tokens(terse_turns(messages))
+
+
+def tokens_and_mask(tokenizer: Any, messages: Sequence[Message | Mapping[str, Any]]) -> tuple[list[int], list[bool]]:
+    """The mask is true on the replies to learn from: all but those with `"train": false`."""
+    chat, turns = _chat(tokenizer), terse_turns(messages)
+    tokens, spans = chat.terse_tokens(turns)
+    tokens += chat.end_of_turn()
+    mask = [False] * len(tokens)
+    for turn, span in zip((turn for turn in turns if turn["role"] == "assistant"), spans, strict=True):
+        # With the token that ends the turn, without which free text would never stop.
+        mask[span.start : span.stop + 1] = [turn.get("train", True)] * (len(span) + 1)
+    return tokens, mask
+
+
+@functools.lru_cache(maxsize=1)
+def _chat(tokenizer: Any) -> Chat:
+    return Chat(tokenizer)
 
 
 def _native_turns(

@@ -94,6 +94,17 @@ class Model(Protocol):
         """With tools, the reply should call one: a model that can be held to that, is. Raises ProviderError."""
 
 
+def for_role(model: Model, role: str) -> Model:
+    """The model with the adapter of `role` (orc, ga, pa, vra or single), or itself if it has no adapters."""
+    view = getattr(model, "for_role", None)
+    return view(role.lower()) if view else model
+
+
+def is_terse(model: Model) -> bool:
+    """It expects the short prompts that a trained team learnt from."""
+    return bool(getattr(model, "terse", False))
+
+
 def estimate_tokens(text: str) -> int:
     """On the high side for English and JSON, and about right for other scripts."""
     return len(text.encode()) // 3 + 1
