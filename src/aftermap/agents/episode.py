@@ -22,6 +22,18 @@ class Limits:
     max_errors: int = 6
 
 
+@dataclass(frozen=True)
+class Request:
+    """What the model was asked, and in whose name."""
+
+    role: str
+    step: str | None
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...]
+    # The length of the trace at the time.
+    traced: int
+
+
 class Stop(Exception):
     """Ends the episode, from wherever it is raised."""
 
@@ -42,13 +54,23 @@ class Episode:
     notes: str = ""
     usage: Usage = field(default_factory=Usage)
     completions: list[Completion] = field(default_factory=list)
+    # One for each completion.
+    requests: list[Request] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
 
     @property
     def told(self) -> str:
         return f"{self.question}\n\n{self.notes}" if self.notes else self.question
 
-    def complete(self, messages: Sequence[Message], tools: Sequence[ToolSpec], *, max_tokens: int = 1024) -> Completion:
+    def complete(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec],
+        *,
+        max_tokens: int = 1024,
+        role: str = "agent",
+        step: str | None = None,
+    ) -> Completion:
         """The model's next reply. Raises Stop at a limit."""
         left_s = self.limits.max_seconds - (time.monotonic() - self.started)
         recent = self.gateway.trace[-self.limits.max_errors :]
@@ -63,6 +85,7 @@ class Episode:
         completion = self.model.complete(messages, tools=tools, max_tokens=max_tokens, timeout_s=left_s)
         self.usage += completion.usage
         self.completions.append(completion)
+        self.requests.append(Request(role, step, tuple(messages), tuple(tools), len(self.gateway.trace)))
         return completion
 
     def answer(self, fields: Any, text: Any = "", *, role: str = "agent") -> str:

@@ -28,7 +28,7 @@ def solve(episode: Episode) -> None:
         if offered == ["refuse"]:
             # The layers may well hold the answer, so this is no refusal.
             raise episode.failure("The team used up its plans without computing an answer.")
-        calls = episode.complete(prompt.messages, prompt.tools, max_tokens=prompt.reply_tokens).message.calls
+        calls = episode.complete(prompt.messages, prompt.tools, max_tokens=prompt.reply_tokens, role=ORC).message.calls
         if objection := _decide(board, calls[0] if calls else None, offered):
             board.objections.append(objection)
         else:

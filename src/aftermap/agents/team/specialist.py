@@ -38,7 +38,9 @@ def carry_out(board: Board, contract: Contract) -> None:
 
 def _take_turn(board: Board, contract: Contract) -> None:
     prompt = specialist_prompt(board, contract)
-    calls = board.episode.complete(prompt.messages, prompt.tools, max_tokens=prompt.reply_tokens).message.calls
+    calls = board.episode.complete(
+        prompt.messages, prompt.tools, max_tokens=prompt.reply_tokens, role=contract.agent, step=contract.id
+    ).message.calls
     contract.replies += 1
     if not calls:
         outcome = board.violation(contract.agent, "reply", "invalid_reply", "Reply with a tool call.", step=contract.id)
