@@ -14,9 +14,10 @@ from aftermap.core.text import counted, listing
 from aftermap.perception.scoring import Confusion, confusion
 from aftermap.perception.segmentation.card import CARD_FILE, NO_DATA, ModelCard
 from aftermap.perception.segmentation.preprocessing import Stack
+from aftermap.training.checkpoints import Checkpoint, choose_device, read_checkpoint
 from aftermap.training.segmenter.chips import grown
 from aftermap.training.segmenter.exporting import export
-from aftermap.training.segmenter.fitting import Checkpoint, choose_device, fit, read_checkpoint
+from aftermap.training.segmenter.fitting import fit
 from aftermap.training.segmenter.network import STRIDE, UNet
 from aftermap.training.segmenter.preparing import Prepared, prepare
 from aftermap.training.segmenter.request import Request
