@@ -57,14 +57,14 @@ def past_a_threshold(draft: Draft) -> Term:
     if counted and number.unit not in ("people", "buildings", "facilities"):
         raise Unfit
     limit = round(limit) if counted else limit
-    if limit < 0.01 or (number.unit == "%" and limit >= 100):
+    if limit < (2 if counted else 0.01) or (number.unit == "%" and limit >= 100):
         raise Unfit
     _require_apart(number.truth, limit, number.tolerance)
     amount = f"{limit:g}" if counted else f"{limit:g} {number.unit}"
     sign = draft.pick([">", "<"])
     phrasings = {">": ("more than", "above", "over", "in excess of"), "<": ("less than", "below", "under", "short of")}
     claim = f"{draft.say(*phrasings[sign])} {amount}"
-    expression = f"a {sign} {amount}" if counted else f"a {sign} '{amount}'"
+    expression = f"a {sign} '{limit:g} {number.unit}'"
     reference = draft.step("calculate", expression=expression, values={"a": number.reference})
     truth = bool(number.truth > limit) == (sign == ">")
     return Term(f"whether {number.words} is {claim}", reference, truth, asked=f"Is {number.words} {claim}?")
