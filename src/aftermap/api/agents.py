@@ -14,7 +14,7 @@ from aftermap.agents.gateway import Gateway
 from aftermap.api.context import announce, narrate
 from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
-from aftermap.llm.model import Model
+from aftermap.llm.model import Model, for_role
 from aftermap.llm.replay import Replay, open_replay
 from aftermap.plans.evidence import Evidence, StepRecord, TraceEntry
 from aftermap.plans.executor import Executor
@@ -23,7 +23,7 @@ from aftermap.plans.stored import read_document
 
 Schema: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
 _LIMITS = tuple(each.name for each in fields(Limits))
-_OF_THE_MODEL = ("context_tokens", "vision")
+_OF_THE_MODEL = ("context_tokens", "vision", "prompts")
 _LONGEST_LINE = 200
 
 
@@ -69,6 +69,8 @@ def reply_to(
             replies = len(speaker.replies) + 1
             roomy = {"max_steps": replies, "max_errors": len(recording.trace) + 1}
             limits = replace(limits, **{key: value for key, value in roomy.items() if key not in own})
+    if agent != "team":
+        speaker = for_role(speaker, "single")
     episode = Episode(question, Gateway(executor, watch=_tell_entry), speaker, limits, schema)
     reply = episode.play(agent or "plan", agent_named(agent or "plan"))
     return _compared(reply, speaker.evidence) if isinstance(speaker, Replay) else reply
@@ -91,9 +93,12 @@ def _open(model: str, own: Mapping[str, Any]) -> Model:
     vision = {"true": True, "false": False, "none": None}.get(said := str(own.get("vision")).lower())
     if vision is None and said != "none":
         raise InputError(f"--set vision={own['vision']}: must be true or false.")
+    if (prompts := own.get("prompts")) not in (None, "terse", "full"):
+        raise InputError(f"--set prompts={prompts}: must be terse or full.")
+    terse = None if prompts is None else prompts == "terse"
     announce(f"Opening {model}")
     context = _positive("context_tokens", own["context_tokens"]) if "context_tokens" in own else None
-    return open_model(model, context_tokens=context, vision=vision, on_wait=narrate)
+    return open_model(model, context_tokens=context, vision=vision, terse=terse, on_wait=narrate)
 
 
 def _positive(name: str, value: Any) -> int:

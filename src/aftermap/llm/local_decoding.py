@@ -1,32 +1,36 @@
-"""Greedy decoding under a grammar, reusing what earlier prompts computed. Importing this loads torch."""
+"""Decoding one reply at a time with any network, reusing what earlier prompts computed. Importing this loads torch."""
 
 import copy
 import inspect
+import threading
 import time
-from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
+from aftermap.llm.local_writing import Writing
 from aftermap.llm.model import ProviderError
 
 # The clock is read between chunks of a prompt.
-_CHUNK_TOKENS = 512
+CHUNK_TOKENS = 512
 
 
 @dataclass
 class _Context:
     """Tokens that the network has read, and its key-value cache for them."""
 
+    adapter: str | None
     tokens: list[int] = field(default_factory=list)
     cache: Any = None
 
 
 class Decoder:
-    def __init__(self, network: Any, *, end_tokens: Collection[int]) -> None:
-        self._network, self._end_tokens = network, end_tokens
-        takes = inspect.signature(network.forward).parameters
+    def __init__(self, network: Any) -> None:
+        self._network, self._lock = network, threading.Lock()
+        self._adapted = hasattr(network, "get_base_model")
+        takes = inspect.signature((network.get_base_model() if self._adapted else network).forward).parameters
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
         # transformers is renaming it, model by model.
         self._cache_name = next((name for name in ("cache", "cache_params") if name in takes), "past_key_values")
@@ -34,38 +38,31 @@ class Decoder:
         self._most_contexts = 4 if network.device.type == "cpu" else 1
         self._contexts: list[_Context] = []
 
-    def generate(self, prompt: list[int], matcher: Any, *, max_tokens: int, deadline: float) -> tuple[list[int], bool]:
-        """The reply, and whether it is whole. Without a `matcher` it is free text. Raises TimeoutError."""
-        with torch.inference_mode():
-            context = self._context_for(prompt)
-            reply: list[int] = []
-            while True:
-                if matcher is not None:
-                    # What the grammar fixes is read in one pass with the token before it.
-                    forced = matcher.compute_ff_tokens()
-                    matcher.consume_tokens(forced)
-                    reply += forced
-                    if matcher.is_error():
-                        raise ProviderError(f"Constrained decoding failed: {matcher.get_error().splitlines()[0]}")
-                if (whole := matcher is not None and matcher.is_stopped()) or len(reply) >= max_tokens:
-                    break
-                logits = self._read(context, (prompt + reply)[len(context.tokens) :], deadline)
-                if matcher is not None:
-                    allowed = torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)
-                    logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
-                if whole := (token := int(logits.argmax())) in self._end_tokens:
-                    break
-                reply.append(token)
-                if matcher is not None:
-                    matcher.consume_token(token)
-            self._contexts = [*self._contexts, context][-self._most_contexts :]
-            return reply, whole
+    def forget(self) -> None:
+        self._contexts = []
 
-    def _read(self, context: _Context, tokens: list[int], deadline: float) -> Any:
-        for start in range(0, len(tokens), _CHUNK_TOKENS):
-            if time.monotonic() >= deadline:
-                raise TimeoutError
-            chunk = tokens[start : start + _CHUNK_TOKENS]
+    def write(self, writing: Writing) -> None:
+        """Raises TimeoutError."""
+        with self._lock:
+            if writing.adapter:
+                self._network.set_adapter(writing.adapter)
+            training = self._network.training
+            bare = self._network.disable_adapter() if self._adapted and not writing.adapter else nullcontext()
+            self._network.eval()
+            try:
+                with bare, torch.inference_mode():
+                    context = self._context_for(writing.tokens, writing.adapter)
+                    while not writing.done:
+                        writing.choose(self._read(context, writing))
+            finally:
+                self._network.train(training)
+            self._contexts = [*self._contexts, context][-self._most_contexts :]
+
+    def _read(self, context: _Context, writing: Writing) -> Any:
+        tokens = writing.tokens[len(context.tokens) :]
+        for start in range(0, len(tokens), CHUNK_TOKENS):
+            writing.check_time()
+            chunk = tokens[start : start + CHUNK_TOKENS]
             ids = torch.tensor([chunk], device=self._network.device)
             output = self._network(input_ids=ids, use_cache=True, **{self._cache_name: context.cache}, **self._options)
             context.cache = getattr(output, self._cache_name, None)
@@ -74,21 +71,21 @@ class Decoder:
             context.tokens += chunk
         return output.logits[0, -1].float().cpu()
 
-    def _context_for(self, prompt: list[int]) -> _Context:
+    def _context_for(self, prompt: list[int], adapter: str | None) -> _Context:
         """The longest start of `prompt` already read, short of its last token, whose logits are needed."""
-        shares = [_shared(context.tokens, prompt[:-1]) for context in self._contexts]
+        shares = [shared_length(each.tokens, prompt[:-1]) if each.adapter == adapter else 0 for each in self._contexts]
         if not any(shares):
-            return _Context()
+            return _Context(adapter)
         shared = max(shares)
         context = self._contexts[best := shares.index(shared)]
         surplus = len(context.tokens) - shared
         if surplus and not _can_forget(context.cache):
-            return _Context()
+            return _Context(adapter)
         # A prompt that parts early is another conversation, and the first may yet go on.
         cache = copy.deepcopy(context.cache) if surplus > shared // 4 else self._contexts.pop(best).cache
         if surplus:
             cache.crop(-surplus)
-        return _Context(prompt[:shared], cache)
+        return _Context(adapter, prompt[:shared], cache)
 
 
 def fastest_dtype(device: str) -> Any:
@@ -108,7 +105,7 @@ def fastest_dtype(device: str) -> Any:
     return min((torch.float32, torch.bfloat16), key=seconds)
 
 
-def _shared(first: list[int], second: list[int]) -> int:
+def shared_length(first: list[int], second: list[int]) -> int:
     differing = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
     return next(differing, min(len(first), len(second)))
 

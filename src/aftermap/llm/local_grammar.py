@@ -19,6 +19,10 @@ _OPTIONS = {
     # A keyword that cannot be compiled is left to the gateway, which checks every call anyway.
     "lenient": True,
 }
+_COMPACT = {"item_separator": ",", "key_separator": ":"}
+_MOST_UNORDERED = 60
+# Keywords that bind an object's arguments to each other.
+_JOINT = {"anyOf", "oneOf", "allOf", "$ref", "minProperties", "maxProperties", "patternProperties"}
 
 
 def call_grammar(tools: Sequence[ToolSpec], middle: Sequence[str | int], closing: str) -> str:
@@ -30,6 +34,40 @@ def call_grammar(tools: Sequence[ToolSpec], middle: Sequence[str | int], closing
         schema = bounded({"type": "object", "properties": {}} | tool.schema_) | {"x-guidance": _OPTIONS}
         rules += [f"name_{n}: {json.dumps(tool.name)}", f"arguments_{n}: %json {json.dumps(schema)}"]
     return "\n".join(rules)
+
+
+def terse_grammar(tools: Sequence[ToolSpec]) -> str:
+    """`name{"arg":value}`. Arguments come in any order, each once: a model keeps to the order that it learnt."""
+    rules = ["start: " + " | ".join(f"call_{n}" for n in range(len(tools)))]
+    # Tools share many schemas, and compiling one is the cost.
+    values: dict[str, str] = {}
+
+    def value(schema: Any) -> str:
+        text = json.dumps((schema if isinstance(schema, dict) else {}) | {"x-guidance": _OPTIONS | _COMPACT})
+        return values.setdefault(text, f"value_{len(values)}")
+
+    for n, tool in enumerate(tools):
+        schema = bounded({"type": "object", "properties": {}} | tool.schema_)
+        names = [name for name, each in schema["properties"].items() if each is not False]
+        if not 0 < len(names) <= _MOST_UNORDERED or schema["additionalProperties"] or schema.keys() & _JOINT:
+            rules.append(f"call_{n}: {json.dumps(tool.name)} {value(schema)}")
+            continue
+        shared = {"$defs": schema["$defs"]} if "$defs" in schema else {}
+        # A rule's parameter has a bit for each argument already written. The required ones are the lowest.
+        names.sort(key=lambda name: name not in schema.get("required", ()))
+        required = len(set(names) & set(schema.get("required", ())))
+        pairs = [
+            f"{json.dumps(json.dumps(name, ensure_ascii=False) + ':')} {value(schema['properties'][name] | shared)} "
+            f"more_{n}::set_bit({bit}) %if bit_clear({bit})"
+            for bit, name in enumerate(names)
+        ]
+        rules += [
+            f"call_{n}: {json.dumps(tool.name + '{')} " + (f"pair_{n}::0" if required else f'(pair_{n}::0 | "}}")'),
+            f"pair_{n}::_ : " + "\n  | ".join(pairs),
+            f'more_{n}::_ : "}}"' + (f" %if is_ones([0:{required}])" if required else ""),
+            f'  | "," pair_{n}::_ %if not(is_ones([0:{len(names)}]))',
+        ]
+    return "\n".join([*rules, *(f"{name}: %json {text}" for text, name in values.items())])
 
 
 def bounded(schema: Any, depth: int = _FREE_DEPTH) -> Any:

@@ -13,6 +13,7 @@ def open_model(
     *,
     context_tokens: int | None = None,
     vision: bool | None = None,
+    terse: bool | None = None,
     on_wait: Callable[[str], None] | None = None,
 ) -> Model:
     """`context_tokens` and `vision` override what is known of the model. A replay keeps those of its recording."""
@@ -25,6 +26,8 @@ def open_model(
         )
     if context_tokens is not None and context_tokens < 1:
         raise InputError(f"context_tokens must be above 0, not {context_tokens}.")
+    if terse and provider != "hf":
+        raise InputError(f"{name}: only an hf: model can take terse prompts, which need a grammar.")
     if provider == "replay":
         from aftermap.llm.replay import open_replay
 
@@ -34,7 +37,7 @@ def open_model(
             raise InputError(f"{name} is run on text alone. For pictures, serve the model with Ollama or vLLM.")
         from aftermap.llm.local import open_local
 
-        return open_local(model, context_tokens=context_tokens)
+        return open_local(model, context_tokens=context_tokens, terse=terse)
     endpoint = endpoint_of(provider, model)
     from aftermap.llm.remote import RemoteModel
 
