@@ -36,7 +36,8 @@ def sft(
         settings = known.settings_from(known.SftSettings, known.SFT_PRESETS, preset, settings_of(sets))
         named = known.roles_from(roles)
         known.require_extra()
-        from aftermap.training.agents.sft import SftRequest, train_sft
+        from aftermap.training.agents.sft import train_sft
+        from aftermap.training.agents.sft_sources import SftRequest
 
         backbone = model or known.MODELS[preset]
         return train_sft(SftRequest(sources, out, backbone, settings, named, limit, dry_run, restart))

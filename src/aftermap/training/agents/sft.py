@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +11,14 @@ from aftermap.core.text import counted
 from aftermap.training.agents import folder
 from aftermap.training.agents.backbone import Backbone, model_name, open_tokenizer
 from aftermap.training.agents.curves import write_curves
-from aftermap.training.agents.settings import FREE_TO_CHANGE, SftSettings
+from aftermap.training.agents.settings import FREE_TO_CHANGE
 from aftermap.training.agents.sft_fitting import ADAPTER, Progress, fit
 from aftermap.training.agents.sft_phases import SHARED, Phase, examples_of, phases_of
-from aftermap.training.agents.sft_sources import gather
+from aftermap.training.agents.sft_sources import SftRequest, gather, prompts_of
 from aftermap.training.checkpoints import Checkpoint
 
 _SAVE_EVERY_SECONDS = 60.0
 _PANELS = {"loss": "Training loss", "validation_loss": "Validation loss", "rate": "Learning rate"}
-
-
-@dataclass(frozen=True)
-class SftRequest:
-    sources: Sequence[Path]
-    out: Path
-    model: str
-    settings: SftSettings
-    roles: Sequence[str] = ()
-    limit: int | None = None
-    dry_run: bool = False
-    restart: bool = False
 
 
 def train_sft(request: SftRequest) -> dict[str, Any]:
@@ -39,7 +26,8 @@ def train_sft(request: SftRequest) -> dict[str, Any]:
     deadline = time.monotonic() + 60 * (settings.minutes or float("inf"))
     folder.check_destination(out, restart=request.restart)
     tokenizer = open_tokenizer(model)
-    rows, prompts = gather(request.sources, out, roles=request.roles, limit=request.limit, seed=settings.seed)
+    rows = gather(request)
+    prompts = prompts_of(rows)
     announce("Tokenising")
     phases = phases_of(examples_of(rows, tokenizer, settings.max_length), settings)
     planned = {phase.name: phase.summary() for phase in phases}
