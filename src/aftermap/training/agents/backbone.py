@@ -56,6 +56,14 @@ class Backbone:
         self._plain = network.config.model_type in _PLAIN_MODELS
         self._adapted: Any = None
 
+    @property
+    def adapted(self) -> Any:
+        """peft's wrapper of the network, which knows each adapter by its `peft_name`."""
+        return self._adapted
+
+    def peft_name(self, adapter: str) -> str:
+        return _key(adapter)
+
     def add(self, adapter: str, *, rank: int, alpha: int, dropout: float = 0.0) -> None:
         """A new adapter on every linear layer but the head. It starts from torch's seed, and changes nothing yet."""
         from peft import LoraConfig
