@@ -8,7 +8,7 @@ from typing import Any
 from aftermap.agents.answer import Reply
 from aftermap.agents.concluding import Objection, answer_from, refusal_from
 from aftermap.agents.gateway import Gateway
-from aftermap.llm.model import Completion, Message, Model, ProviderError, ToolSpec, Usage
+from aftermap.llm.model import Completion, Message, Model, ProviderError, ToolSpec, Usage, for_role, is_terse
 from aftermap.plans.evidence import AgentRecord
 
 
@@ -82,7 +82,8 @@ class Episode:
         ):
             if reached:
                 raise self.failure(f"The agent reached its limit of {limit} without an answer.", "limit")
-        completion = self.model.complete(messages, tools=tools, max_tokens=max_tokens, timeout_s=left_s)
+        speaker = for_role(self.model, "single" if role == "agent" else role)
+        completion = speaker.complete(messages, tools=tools, max_tokens=max_tokens, timeout_s=left_s)
         self.usage += completion.usage
         self.completions.append(completion)
         self.requests.append(Request(role, step, tuple(messages), tuple(tools), len(self.gateway.trace)))
@@ -120,6 +121,7 @@ class Episode:
             name=name,
             model=self.model.name,
             vision=self.model.vision,
+            terse=is_terse(self.model),
             context_tokens=self.model.context_tokens,
             schema_=dict(self.schema) if self.schema else None,
             usage=self.usage.model_dump(),

@@ -62,7 +62,7 @@ def _layers(parameter: Parameter, gateway: Gateway) -> list[str]:
     return [
         handle
         for handle in gateway.layers
-        if any(handle[1:] in (layer.role, layer.name) and _fits(layer, parameter) for layer in layers)
+        if any(handle[1:] in (layer.role, layer.name) and fits(layer, parameter) for layer in layers)
     ]
 
 
@@ -71,10 +71,10 @@ def _results(parameter: Parameter, gateway: Gateway) -> Iterator[str]:
         value = handle.value if handle else None
         fields = value.fields if isinstance(value, Record) else {}
         found = {f"${name}": value} | {f"${name}.{key}": each for key, each in fields.items()}
-        yield from (reference for reference, each in found.items() if each is not None and _fits(each, parameter))
+        yield from (reference for reference, each in found.items() if each is not None and fits(each, parameter))
 
 
-def _fits(value: Value, parameter: Parameter) -> bool:
+def fits(value: Value, parameter: Parameter) -> bool:
     if not isinstance(value, parameter.accepts):
         return False
     roles = parameter.takes.roles if parameter.takes else ()

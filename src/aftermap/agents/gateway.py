@@ -104,7 +104,7 @@ class Gateway:
 
         A plan may use the results of earlier ones. A step with the id of an earlier, different step is a mistake.
         """
-        steps = [self._mended(step, {each.id for each in plan.steps}) for step in plan.steps]
+        steps = [self.mended(step, {each.id for each in plan.steps}) for step in plan.steps]
         fresh = [step for step in steps if step.id not in self.steps or self.steps[step.id][0] != step]
         # A step that is written anew replaces the old one, and whatever was computed from that.
         stale = {name for name in self.steps if {step.id for step in fresh} & set(self.ancestors([name]))}
@@ -185,7 +185,7 @@ class Gateway:
             step = Step(id=name, tool=tool, for_each=arguments.pop("for_each", None) or None, args=arguments)
         except ValidationError as error:
             return _advice("invalid_arguments", explain(error))
-        step = self._mended(step, ())
+        step = self.mended(step, ())
         for earlier, _ in self.steps.values():
             if (earlier.tool, earlier.args, earlier.for_each) == (step.tool, step.args, step.for_each):
                 if self.repeats_allowed:
@@ -221,7 +221,7 @@ class Gateway:
         warnings = tuple(_cut(warning, _LONGEST_NOTE) for warning in record.warnings[:_NOTES])
         return Observation(f"${name}", result_card(handle.value), warnings)
 
-    def _mended(self, step: Step, planned: Iterable[str]) -> Step:
+    def mended(self, step: Step, planned: Iterable[str]) -> Step:
         """With the sign that a handle plainly lacks, and without the nulls that some providers send for defaults."""
         tool = self.executor.toolset.tools.get(step.tool)
 

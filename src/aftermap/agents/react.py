@@ -9,8 +9,9 @@ from aftermap.agents.conversing import SMALL_BELOW_TOKENS, Conversation, Result,
 from aftermap.agents.episode import Episode
 from aftermap.agents.fitting import handles_that_fit
 from aftermap.agents.narrowing import answerable, narrowed
+from aftermap.agents.team.terse import single
 from aftermap.agents.toolspecs import tokens_of
-from aftermap.llm.model import ToolCall, ToolSpec
+from aftermap.llm.model import ToolCall, ToolSpec, is_terse
 
 _FINAL_ANSWER = "final_answer"
 _FOR_EACH = {
@@ -22,6 +23,8 @@ _ROOMY_TOKENS = 30_000
 
 
 def solve(episode: Episode) -> None:
+    if is_terse(episode.model):
+        return single.solve(episode)
     conversation = Conversation(episode)
     system = prompt("react", example=example("react", episode.gateway), rules=prompt("rules"))
     while True:

@@ -56,7 +56,7 @@ def spec_of(tool: Tool, *, brief: bool = False) -> ToolSpec:
         is_filled = name in _FILLED and parameter.accepts
         if not parameter.required and (is_filled or (brief and parameter.setting and name not in _OFTEN_SET)):
             continue
-        properties[name] = _compact(whole["properties"][name], whole.get("$defs", {}))
+        properties[name] = compact(whole["properties"][name], whole.get("$defs", {}))
         if parameter.accepts:
             properties[name]["description"] = f"{parameter.description} Handle of {kinds_of(parameter)}.".strip()
     required = {"required": whole["required"]} if "required" in whole else {}
@@ -146,29 +146,29 @@ def _stems(text: str) -> set[str]:
     return {re.sub(r"(?<=...)(ing|ed|ies|es|s|e|y)$", "", word)[:6] for word in words}
 
 
-def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
+def compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
     if "$ref" in schema:
         # A definition is dropped on the way in, so that one that holds itself comes to an end.
         name = schema["$ref"].rpartition("/")[2]
         rest = {key: value for key, value in definitions.items() if key != name}
         own = {key: value for key, value in schema.items() if key != "$ref"}
-        return _compact(definitions.get(name, {"type": "object"}) | own, rest)
-    compact = {key: schema[key] for key in _KEPT if key in schema}
-    if compact.get("default") in (None, [], {}) or len(as_text(compact["default"])) > _LONGEST_DEFAULT:
-        compact.pop("default", None)
+        return compact(definitions.get(name, {"type": "object"}) | own, rest)
+    kept = {key: schema[key] for key in _KEPT if key in schema}
+    if kept.get("default") in (None, [], {}) or len(as_text(kept["default"])) > _LONGEST_DEFAULT:
+        kept.pop("default", None)
     if "const" in schema:
-        compact["enum"] = [schema["const"]]
+        kept["enum"] = [schema["const"]]
     if "properties" in schema:
-        compact["properties"] = {name: _compact(each, definitions) for name, each in schema["properties"].items()}
+        kept["properties"] = {name: compact(each, definitions) for name, each in schema["properties"].items()}
     if (others := schema.get("additionalProperties")) is not None:
-        compact["additionalProperties"] = _compact(others, definitions) if isinstance(others, dict) else others
+        kept["additionalProperties"] = compact(others, definitions) if isinstance(others, dict) else others
     if schema.get("type") == "array":
         items = schema.get("items") or {"anyOf": schema.get("prefixItems") or [{"type": "string"}]}
-        compact["items"] = _compact(items, definitions)
+        kept["items"] = compact(items, definitions)
     options: list[dict[str, Any]] = []
     for given in schema.get("anyOf") or schema.get("oneOf") or ():
-        option = _compact(given, definitions)
+        option = compact(given, definitions)
         options += [each for each in option.get("anyOf", [option]) if each not in [*options, {"type": "null"}]]
     if {"type": "number"} in options:
         options = [option for option in options if option != {"type": "integer"}]
-    return (options[0] if len(options) == 1 else {"anyOf": options} if options else {}) | compact
+    return (options[0] if len(options) == 1 else {"anyOf": options} if options else {}) | kept

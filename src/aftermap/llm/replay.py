@@ -21,6 +21,10 @@ class Replay:
     evidence: Evidence
     replies: list[Completion]
 
+    @property
+    def terse(self) -> bool:
+        return self.recorded.terse
+
     def complete(
         self,
         messages: Sequence[Message],

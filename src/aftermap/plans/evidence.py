@@ -79,6 +79,8 @@ class AgentRecord(BaseModel):
     name: str
     model: str
     vision: bool = False
+    # It was given the short prompts of a trained model.
+    terse: bool = False
     context_tokens: int
     schema_: dict[str, Any] | None = None
     usage: dict[str, Any] = {}

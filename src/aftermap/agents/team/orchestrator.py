@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aftermap.agents.episode import Episode
-from aftermap.agents.team.board import ORC, Board
+from aftermap.agents.team.board import ORC, Board, Contract
 from aftermap.agents.team.contracts import handle_for, read_plan
 from aftermap.agents.team.moves import ORC_MOVES, SPECIALIST_MOVES
 from aftermap.agents.team.prompting import orchestrator_prompt
@@ -15,13 +15,18 @@ from aftermap.llm.model import ToolCall
 from aftermap.plans.tool import Mistake
 
 
-def solve(episode: Episode) -> None:
+def open_board(episode: Episode) -> Board:
     toolset = episode.gateway.executor.toolset
     if not toolset.owners:
         raise InputError(f"The tools of the toolset '{toolset.name}' have no owners, so a team cannot use them.")
     board = Board(episode)
     if not board.roles:
         raise episode.refusal("No tool can work on these layers.", role=ORC)
+    return board
+
+
+def solve(board: Board) -> None:
+    episode = board.episode
     while True:
         prompt = orchestrator_prompt(board)
         offered = [tool.name for tool in prompt.tools]
@@ -48,10 +53,10 @@ def _decide(board: Board, call: ToolCall | None, offered: list[str]) -> str | No
     """None if steps are to run; otherwise why the reply was turned down. Raises Stop at an answer or a refusal."""
     choices = f"Call {listing(offered, joiner='or')}."
     if call is None or not isinstance(call.arguments, Mapping):
-        return _object(board, call, "invalid_reply", f"That was not a tool call with JSON arguments. {choices}")
+        return object_to(board, call, "invalid_reply", f"That was not a tool call with JSON arguments. {choices}")
     if call.name not in ORC_MOVES:
         known = call.name in (*board.gateway.executor.toolset.tools, *SPECIALIST_MOVES)
-        return _object(board, call, "forbidden_tool" if known else "unknown_tool", f"ORC has no such tool. {choices}")
+        return object_to(board, call, "forbidden_tool" if known else "unknown_tool", f"ORC has no such tool. {choices}")
     if call.name == "refuse":
         raise board.episode.refusal(call.arguments.get("reason"), role=ORC)
     if call.name == "answer":
@@ -62,9 +67,9 @@ def _decide(board: Board, call: ToolCall | None, offered: list[str]) -> str | No
         if pending and call.arguments.get("step") == pending.id:
             return None
         advice = f"The next pending step is {pending.id}." if pending else f"No step is pending. {choices}"
-        return _object(board, call, "wrong_step", advice)
+        return object_to(board, call, "wrong_step", advice)
     if not board.plans_left:
-        return _object(board, call, "out_of_plans", f"No plans are left. {choices}")
+        return object_to(board, call, "out_of_plans", f"No plans are left. {choices}")
     return _adopt_plan(board, call)
 
 
@@ -72,14 +77,18 @@ def _adopt_plan(board: Board, call: ToolCall) -> str | None:
     try:
         contracts = read_plan(board, call.arguments)
     except Mistake as mistake:
-        return _object(board, call, "invalid_plan", str(mistake))
+        return object_to(board, call, "invalid_plan", str(mistake))
+    adopt(board, contracts)
+    return None
+
+
+def adopt(board: Board, contracts: list[Contract]) -> None:
     phase = "replan" if board.contracts else "plan"
     while pending := board.next_pending:
         pending.status = "dropped"
     board.contracts += contracts
     board.plans_left -= 1
     board.gateway.note(ORC, phase, arguments={contract.id: contract.terms for contract in contracts})
-    return None
 
 
 def _answer_fields(board: Board, given: Any) -> Any:
@@ -91,7 +100,7 @@ def _answer_fields(board: Board, given: Any) -> Any:
     return {name: handle_for(board, handle) if isinstance(handle, str) else handle for name, handle in given.items()}
 
 
-def _object(board: Board, call: ToolCall | None, category: str, advice: str) -> str:
+def object_to(board: Board, call: ToolCall | None, category: str, advice: str) -> str:
     """Recorded against the step that was next, or else the last that ran."""
     at = board.next_pending or next(reversed(board.contracts), None)
     said = {"tool": call.name, "arguments": call.arguments} if call else {}

@@ -22,18 +22,22 @@ def carry_out(board: Board, contract: Contract) -> None:
         needed_handles(board, contract)
     except Mistake as mistake:
         # The plan is at fault, not the specialist.
-        return _breach(board, contract, "unmet_need", str(mistake), role=ORC)
+        return breach(board, contract, "unmet_need", str(mistake), role=ORC)
     contract.status = "running"
     board.gateway.note(ORC, "dispatch", step=contract.id, arguments=contract.terms)
-    while contract.status == "running":
-        recent = contract.turns[-_MOST_ERRORS:]
-        if len(recent) == _MOST_ERRORS and not any(turn.outcome.ok for turn in recent):
-            _breach(board, contract, "too_many_errors", f"Errors in a row, the last: {recent[-1].outcome.advice}")
-        elif contract.replies == MOST_TURNS:
-            _breach(board, contract, "out_of_turns", f"It was not completed in {MOST_TURNS} turns.")
-        else:
-            _take_turn(board, contract)
+    while contract.status == "running" and not is_stuck(board, contract, MOST_TURNS):
+        _take_turn(board, contract)
     return None
+
+
+def is_stuck(board: Board, contract: Contract, most_replies: int) -> bool:
+    """If so, the contract has failed."""
+    recent = contract.turns[-_MOST_ERRORS:]
+    if len(recent) == _MOST_ERRORS and not any(turn.outcome.ok for turn in recent):
+        breach(board, contract, "too_many_errors", f"Errors in a row, the last: {recent[-1].outcome.advice}")
+    elif contract.replies == most_replies:
+        breach(board, contract, "out_of_turns", f"It was not completed in {most_replies} turns.")
+    return contract.status == "failed"
 
 
 def _take_turn(board: Board, contract: Contract) -> None:
@@ -48,14 +52,14 @@ def _take_turn(board: Board, contract: Contract) -> None:
     for call in calls[:_CALLS_A_REPLY]:
         if call.name in ("complete", "fail") and isinstance(call.arguments, Mapping):
             return _close(board, contract, call.name, call.arguments)
-        contract.turns.append(turn := _act(board, contract, call))
+        contract.turns.append(turn := act(board, contract, call))
         # The calls after it were written without knowing of the error, or seeing the picture.
         if turn.picture or not turn.outcome.ok:
             break
     return None
 
 
-def _act(board: Board, contract: Contract, call: ToolCall) -> Turn:
+def act(board: Board, contract: Contract, call: ToolCall) -> Turn:
     role, name, arguments = contract.agent, call.name, call.arguments
     traced = {"step": contract.id, "tool": name, "arguments": arguments}
 
@@ -63,6 +67,9 @@ def _act(board: Board, contract: Contract, call: ToolCall) -> Turn:
         return board.violation(role, "tool", category, text, **traced)
 
     same = [turn for turn in contract.turns if (turn.tool, turn.arguments) == (name, arguments)]
+    if len(same) == 1 and same[0].outcome.category == "tool_failure":
+        # A tool may fail by chance, so the call gets one more try.
+        same = []
     picture = None
     if not isinstance(arguments, Mapping):
         outcome = violation("invalid_reply", "The arguments must be one JSON object.")
@@ -86,18 +93,18 @@ def _close(board: Board, contract: Contract, move: str, arguments: Mapping[str, 
     words = arguments.get("reason" if move == "fail" else "summary")
     words = words if isinstance(words, str) else ""
     if move == "fail":
-        _breach(board, contract, "gave_up", "The specialist could not do it.")
+        breach(board, contract, "gave_up", "The specialist could not do it.")
         contract.report = words or contract.report
         return
     try:
         contract.delivered = check_delivery(board, contract, arguments.get("delivers"))
     except Mistake as mistake:
-        _breach(board, contract, "missing_deliverable", str(mistake))
+        breach(board, contract, "missing_deliverable", str(mistake))
     else:
         contract.status, contract.report = "done", words
         board.gateway.note(contract.agent, "contract", step=contract.id, arguments=contract.delivered)
 
 
-def _breach(board: Board, contract: Contract, category: str, text: str, *, role: str | None = None) -> None:
+def breach(board: Board, contract: Contract, category: str, text: str, *, role: str | None = None) -> None:
     contract.status, contract.report = "failed", text
     board.violation(role or contract.agent, "contract", category, text, step=contract.id)
