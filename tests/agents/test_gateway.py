@@ -116,7 +116,7 @@ def test_conditions_that_no_step_uses_are_found(question, arguments, unused):
 
 def test_a_recorded_run_replays_and_verifies_without_the_model(village, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("aftermap.api.agents._open", lambda *_: Scripted(*SOLUTION))
+        patch.setattr("aftermap.api.agents.open_chosen", lambda *_: Scripted(*SOLUTION))
         first = aftermap.ask(QUESTION, village, agent="react", model="openai:any", out=tmp_path)
     assert first.value == about(30)
     assert first.to_dict()["agent"]["usage"]["input_tokens"] == 300
@@ -129,7 +129,7 @@ def test_a_recorded_run_replays_and_verifies_without_the_model(village, tmp_path
 def test_a_replay_keeps_the_recorded_settings_and_tells_of_a_difference(village, tmp_path, monkeypatch):
     settings = {"min_depth_m": 1, "max_errors": 9}
     with monkeypatch.context() as patch:
-        patch.setattr("aftermap.api.agents._open", lambda *_: Scripted(*["Hm."] * 7, *SOLUTION))
+        patch.setattr("aftermap.api.agents.open_chosen", lambda *_: Scripted(*["Hm."] * 7, *SOLUTION))
         aftermap.ask(QUESTION, village, agent="react", model="openai:any", out=tmp_path, settings=settings)
     same = aftermap.ask(QUESTION, village, model=f"replay:{tmp_path}").to_dict()
     other = aftermap.ask(QUESTION, village, model=f"replay:{tmp_path}", settings={"min_depth_m": 0.1}).to_dict()

@@ -47,8 +47,7 @@ def read_schema(schema: Schema) -> dict[str, Any] | None:
 def reply_to(
     question: str, executor: Executor, *, agent: str | None, model: str | None, schema: dict[str, Any] | None
 ) -> Reply:
-    own = {name: value for name, value in executor.settings.items() if model and name in (*_LIMITS, *_OF_THE_MODEL)}
-    others = {name: value for name, value in executor.settings.items() if name not in own}
+    own, others = split_settings(executor.settings, model)
     executor = replace(executor, settings=parse_settings(others, executor.toolset, {}))
     if not model:
         from aftermap.agents.builtin.agent import answer
@@ -56,8 +55,8 @@ def reply_to(
         return _held_to(schema, answer(question, replace(executor, on_done=_tell_step)))
     if not question.strip():
         raise InputError("The question is empty.")
-    limits = Limits(**{name: _positive(name, own[name]) for name in _LIMITS if name in own})
-    speaker = _open(model, own)
+    limits = limits_of(own)
+    speaker = open_chosen(model, own)
     if isinstance(speaker, Replay):
         name, recording = speaker.recorded.name, speaker.evidence
         if question != recording.question or agent not in (None, name):
@@ -76,6 +75,16 @@ def reply_to(
     return _compared(reply, speaker.evidence) if isinstance(speaker, Replay) else reply
 
 
+def split_settings(settings: Mapping[str, Any], model: str | None) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of the model and its limits, and those of the tools."""
+    own = {name: value for name, value in settings.items() if model and name in (*_LIMITS, *_OF_THE_MODEL)}
+    return own, {name: value for name, value in settings.items() if name not in own}
+
+
+def limits_of(own: Mapping[str, Any]) -> Limits:
+    return Limits(**{name: _positive(name, own[name]) for name in _LIMITS if name in own})
+
+
 def _compared(reply: Reply, recording: Evidence) -> Reply:
     now, then = (
         {name: figure.value for name, figure in evidence.answer.items()}
@@ -85,7 +94,7 @@ def _compared(reply: Reply, recording: Evidence) -> Reply:
     return reply if now == then else replace(reply, warnings=(warning, *reply.warnings))
 
 
-def _open(model: str, own: Mapping[str, Any]) -> Model:
+def open_chosen(model: str, own: Mapping[str, Any]) -> Model:
     if model.startswith("replay:"):
         return open_replay(model.removeprefix("replay:"))
     from aftermap.llm.opening import open_model

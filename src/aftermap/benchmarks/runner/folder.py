@@ -19,10 +19,10 @@ _LONGEST_NAME = 180
 
 
 @contextmanager
-def claimed(folder: Path, settings: Mapping[str, Any], *, resume: bool) -> Iterator[None]:
+def claimed(folder: Path, settings: Mapping[str, Any], *, resume: bool, flag: str = "--run-name") -> Iterator[None]:
     """`settings` are what decides the answers, as JSON without secrets. Records made under others must not mix in."""
     if not resume and folder.is_dir() and any(each.name != _LOCK_FILE for each in folder.iterdir()):
-        raise InputError(f"{folder}: holds a run already. Go on with --resume, or choose another --run-name.")
+        raise InputError(f"{folder}: holds a run already. Go on with --resume, or choose another {flag}.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = (folder / _LOCK_FILE).open("ab")
@@ -31,7 +31,7 @@ def claimed(folder: Path, settings: Mapping[str, Any], *, resume: bool) -> Itera
     with lock:
         _hold(lock, folder)
         if (path := folder / RUN_FILE).exists():
-            _check_same(path, settings)
+            _check_same(path, settings, flag)
         else:
             write_json(path, {"format": _FORMAT, "aftermap": __version__, "settings": dict(settings)})
         yield
@@ -62,12 +62,10 @@ def _hold(lock: IO[bytes], folder: Path) -> None:
         return
 
 
-def _check_same(path: Path, settings: Mapping[str, Any]) -> None:
+def _check_same(path: Path, settings: Mapping[str, Any], flag: str) -> None:
     document = read_document(path)
     if document.get("format") != _FORMAT or not isinstance(begun := document.get("settings"), dict):
         raise InputError(f"{path}: is not a run file of format {_FORMAT}. A later Aftermap may have written it.")
     for name, value in settings.items():
         if begun.get(name, value) != value:
-            raise InputError(
-                f"{path.parent}: was begun with {name} {begun[name]}, not {value}. Choose another --run-name."
-            )
+            raise InputError(f"{path.parent}: was begun with {name} {begun[name]}, not {value}. Choose another {flag}.")

@@ -12,6 +12,8 @@ from aftermap.apps.cli.bench import (
     geodisaster_replay,
     geodisaster_run,
     geodisaster_score,
+    suite_run,
+    suite_score,
     suite_tasks,
 )
 from aftermap.apps.cli.options import SeveralValues
@@ -41,3 +43,5 @@ suite = _group("Aftermap's own suite: generated questions with independent truth
 bench_app.add_typer(suite, name="suite")
 suite.command("prepare")(suite_tasks.prepare)
 suite.command("replay")(suite_tasks.replay)
+suite.command("run", cls=SeveralValues)(suite_run.run)
+suite.command("score")(suite_score.score)
