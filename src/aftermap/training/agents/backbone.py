@@ -18,7 +18,7 @@ Scored = tuple[Sequence[int], Sequence[int]]
 # These keep sequences laid end to end apart by their position ids.
 _PLAIN_MODELS = ("llama", "mistral", "qwen2", "qwen3")
 # Enough to keep a CPU's matrix products efficient; more only adds attention between unrelated rows.
-_PACK_TOKENS = 512
+_PACK_TOKENS = 256
 
 
 def open_tokenizer(name: str) -> Any:
