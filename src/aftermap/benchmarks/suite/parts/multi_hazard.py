@@ -19,9 +19,9 @@ def town_flood(draft: Draft) -> Term:
 def town_deep_water(draft: Draft) -> Term:
     depth = draft.pick([0.5, 1, 1.5, 2])
     words = draft.say(
-        f"water deeper than {depth} m",
+        f"the water deeper than {depth} m",
         f"the area flooded deeper than {depth} m",
-        f"floodwater over {depth} m deep",
+        f"the floodwater over {depth} m deep",
         f"the area under more than {depth} m of water",
     )
     reference = draft.step("flood_extent", depth="@flood_depth", min_depth_m=depth)

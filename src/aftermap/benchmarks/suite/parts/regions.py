@@ -43,7 +43,7 @@ def _buffered(draft: Draft, words: str, reference: str, shape: shapely.Geometry,
 def _within(draft: Draft, metres: int, of: str) -> str:
     return draft.say(
         f"the area within {metres} m of {of}",
-        f"a {metres} m buffer around {of}",
+        f"a buffer of {metres} m around {of}",
         f"the land up to {metres} m from {of}",
         f"the area no farther than {metres} m from {of}",
     )

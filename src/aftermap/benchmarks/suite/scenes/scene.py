@@ -151,7 +151,7 @@ def _write_features(shapes: list[shapely.Geometry], columns: dict[str, Sequence[
     features = []
     for row, shape in enumerate(shapes):
         dense = shapely.segmentize(shape, _LONGEST_EDGE_M) if shape.area else shape
-        placed = shapely.transform(dense, lambda xy: np.column_stack(plane(*xy.T, inverse=True)).round(10))
+        placed = shapely.transform(dense, lambda xy: np.column_stack(plane(xy[:, 0], xy[:, 1], inverse=True)).round(10))
         properties = {name: values[row] for name, values in columns.items()}
         features.append({"type": "Feature", "properties": properties, "geometry": placed.__geo_interface__})
     write_text(path, json.dumps({"type": "FeatureCollection", "features": features}, default=lambda x: x.item()))
