@@ -14,8 +14,13 @@ from aftermap.benchmarks.suite.scenes.town import Site, shape_of
 # In km. Edges that are straight in the plane are straight in degrees to a few millimetres.
 _WITHIN_KM = 0.0005
 _TIE_M = 5
+# Most trips are possible, and always answering yes should not pay.
+_OPEN_TRIPS_KEPT = 0.35
 # The Sphere Handbook's minimum: each figure in words, its amount for a person (a day, if daily), and its unit.
-_DAILY = {"water": ("the litres of water", 15, "L"), "food": ("the kcal of food", 2100, "kcal")}
+_DAILY = {
+    "water": ("the {}-day supply of water in litres", 15, "L"),
+    "food": ("the {}-day supply of food in kcal", 2100, "kcal"),
+}
 _LASTING = {
     "covered_space": ("the covered living space", 3.5, "m2"),
     "toilets": ("the number of toilets", 0.05, "toilets"),
@@ -91,9 +96,11 @@ def route_length(draft: Draft) -> Term:
     return Term(words, f"{trip.reference}.km", trip.truth.metres / 1000, "km", _WITHIN_KM)
 
 
-@part("verdict", "routing", "roads", dimension="t2", weight=3)
+@part("verdict", "routing", "roads", dimension="t2", weight=7)
 def can_reach(draft: Draft) -> Term:
     trip = _trip(draft)
+    if math.isfinite(trip.truth.metres) and draft.rng.random() > _OPEN_TRIPS_KEPT:
+        raise Unfit
     start, end = trip.truth.start.name, trip.truth.to
     asked = draft.say(
         f"Can {end} still be reached by road from {start}?",
@@ -159,14 +166,13 @@ def needs_of_the_cut_off(draft: Draft) -> Term:
     field, people = draft.pick([*_DAILY, *_LASTING]), float(draft.scene.town.population[lost].sum())
     what, each, unit = (_DAILY | _LASTING)[field]
     days = {"days": draft.pick([2, 3, 5, 7, 10, 14, 30])} if field in _DAILY else {}
-    amount = people * each * days.get("days", 1)
+    what, amount = what.format(*days.values()), people * each * days.get("days", 1)
     words = draft.say(
         f"{what} needed by the people cut off from every {noun}",
         f"{what} required for the people who can no longer reach a {noun}",
         f"{what} needed for the population cut off from all {noun}s",
-        f"{what} to supply to residents who have lost road access to a {noun}",
+        f"{what} to provide for residents who have lost road access to a {noun}",
     )
-    words += f" for {days['days']} days" if days else ""
     reference = f"{draft.step('needs', people=f'{access}.cut_off', **days)}.{field}"
     if field == "toilets":
         return Term(words, reference, math.ceil(round(amount, 6)), unit)

@@ -31,16 +31,16 @@ class Streets:
     def closed_m(self) -> float:
         return float(shapely.length(shapely.intersection(self._lines, self.water)).sum())
 
-    def metres(self, start: Site, end: Site, *, before: bool = False) -> float:
+    def metres(self, start: Site, end: Site) -> float:
         """Infinite where there is no way."""
-        return self._metres_to([end], before).get(start.shape.coords[0], math.inf)
+        return self._metres_to([end]).get(start.shape.coords[0], math.inf)
 
     def cut_off(self, destinations: Sequence[Site]) -> NDArray[np.bool_] | None:
         """For each cell, whose people set out from the point of road nearest its centre. None if any is in doubt.
 
         Every road was connected before, so whoever has no way now is cut off.
         """
-        reached = self._metres_to(filter(self.is_dry, destinations), before=False)
+        reached = self._metres_to(filter(self.is_dry, destinations))
         lost = np.zeros(self.town.population.size, dtype=bool)
         for cell, exits in enumerate(self._exits):
             outcomes = {reached.keys().isdisjoint(each) for each in exits}
@@ -66,7 +66,7 @@ class Streets:
 
     @cached_property
     def _exits(self) -> list[list[set[_Junction]]]:
-        """For each cell, the junctions that its start leads to with dry wheels: once for each way to read a near tie."""
+        """For each cell, the junctions that its start leads to on dry road, once for each reading of a near tie."""
         centres = shapely.centroid(cell_boxes(self.town.population.shape)).ravel()
         away = shapely.distance(centres[:, None], self._lines)
         cells, roads = np.nonzero(away <= away.min(axis=1, keepdims=True) + _MARGIN_M)
@@ -82,7 +82,7 @@ class Streets:
             exits[cell] += [{end for end, way in ways.items() if not water.intersects(way)} for water in waters]
         return exits
 
-    def _metres_to(self, ends: Iterable[Site], before: bool) -> dict[_Junction, float]:
+    def _metres_to(self, ends: Iterable[Site]) -> dict[_Junction, float]:
         queue, settled = sorted((0.0, end.shape.coords[0]) for end in ends), {}
         while queue:
             metres, here = heapq.heappop(queue)
@@ -90,6 +90,6 @@ class Streets:
                 continue
             settled[here] = metres
             for a, b, wet in self._links:
-                if here in (a, b) and (before or not wet):
+                if here in (a, b) and not wet:
                     heapq.heappush(queue, (metres + math.dist(a, b), b if here == a else a))
         return settled
