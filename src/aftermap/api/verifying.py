@@ -55,6 +55,16 @@ def verify(folder: str | os.PathLike[str]) -> Verification:
     return Verification(tuple(found), sum(step.status == "done" for step in evidence.steps))
 
 
+def recorded_event(evidence: Evidence, folder: Path) -> Event:
+    """With every layer that the run could have used, and that is still there."""
+    located, described = _locator(evidence, folder), [fields for layer in evidence.inputs for fields in layer.sources]
+    sources = [_source(fields, located, folder) for fields in described]
+    others = (_source(fields, located, folder) for fields in evidence.other_sources)
+    sources += [each for each in others if Path(each.path).exists()]
+    distinct = [each for number, each in enumerate(sources) if each not in sources[:number]]
+    return read_discovered(Discovery(sources=tuple(distinct), name=evidence.event), Cache.default())
+
+
 def _compare(evidence: Evidence, folder: Path, cache: Cache) -> Iterator[str]:
     announce("Checking the inputs")
     located = _locator(evidence, folder)

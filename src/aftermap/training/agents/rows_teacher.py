@@ -136,14 +136,15 @@ def _gathered(steps: list[Step], owners: dict[str, str]) -> list[Step]:
     left, ordered = list(steps), list[Step]()
     while left:
         waiting = {step.id for step in left}
-        ready = [step for step in left if not waiting & _needed(step)]
+        ready = [step for step in left if not waiting & needed_by([step.args, step.for_each])]
         same = [step for step in ready if ordered and owners[step.tool] == owners[ordered[-1].tool]]
         ordered.append((same or ready)[0])
         left.remove(ordered[-1])
     return ordered
 
 
-def _needed(step: Step) -> set[str]:
+def needed_by(value: Any) -> set[str]:
+    """The ids of the results that it refers to."""
     names: set[str] = set()
-    renamed([step.args, step.for_each], names.add)
+    renamed(value, names.add)
     return names

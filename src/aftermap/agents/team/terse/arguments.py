@@ -14,6 +14,7 @@ from aftermap.core.text import fold
 from aftermap.layers.cards import Card
 from aftermap.layers.table import Features, Table
 from aftermap.llm.model import ToolSpec
+from aftermap.plans.references import is_reference
 from aftermap.plans.scope import Handle
 from aftermap.plans.tool import Parameter, Tool
 from aftermap.tables.conditions import from_shorthand
@@ -59,6 +60,9 @@ def spec_now(tool: Tool, gateway: Gateway, results: dict[str, Handle], question:
 def in_order(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The one way to write a call that its schema admits."""
     ordered = {name: arguments[name] for name in ("for_each", *tool.parameters) if arguments.get(name) is not None}
+    for name, value in ordered.items():
+        if isinstance(value, str) and not is_reference(value) and _plain_schemas(tool)[name].get("type") == "array":
+            ordered[name] = [value]
     if "where" in ordered and "table" in tool.parameters:
         tests: dict[str, dict[str, Any]] = {}
         for each in from_shorthand(ordered["where"]):
