@@ -12,6 +12,7 @@ from aftermap.core.errors import InputError
 from aftermap.core.files import hash_file, hash_json
 from aftermap.core.text import counted, listing
 from aftermap.training.agents.rows import Row, read_rows, write_rows
+from aftermap.training.agents.rows_sources import rows_from
 from aftermap.training.agents.settings import TEAM, SftSettings
 
 _TERSE_CALL = re.compile(r"\w+\{")
@@ -52,7 +53,7 @@ def _rows_of(source: Path, request: SftRequest) -> list[Row]:
         raise InputError(f"{source}: there is no such file or folder.")
     if (source / GENERATED).is_file():
         return _suite_rows(source, request)
-    rows = read_rows(source)
+    rows = rows_from(source, request.settings.seed, single="single" in request.roles)
     groups = sorted({row.group for row in rows})
     random.Random(request.settings.seed).shuffle(groups)
     kept = set(groups[: request.limit])
