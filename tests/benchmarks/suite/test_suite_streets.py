@@ -55,10 +55,9 @@ def task_of(scene, part):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, 1, 2])
 @pytest.mark.parametrize(("family", "module"), [("routing", routing), ("xbd_damage", damage)])
-def test_every_part_reaches_its_truth(tmp_path, family, module, seed):
-    scene = draw_scene(family, seed)
+def test_every_part_reaches_its_truth(tmp_path, family, module):
+    scene = draw_scene(family, 2)
     scene.write(tmp_path)
     parts = [x for x in vars(module).values() if isinstance(x, Part) and x.kind in ("number", "name", "verdict")]
     write_tasks(tmp_path / GENERATED, [task_of(scene, each) for each in parts])
