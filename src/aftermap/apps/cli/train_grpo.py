@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from aftermap.apps.cli.console import carry_out, say
+from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
 from aftermap.apps.cli.options import Debug, Json, settings_of
 from aftermap.core.text import counted, listing
 
@@ -37,7 +37,9 @@ def grpo(
 
         return train_grpo(GrpoRequest(data, start, out, settings, dry_run, restart))
 
-    carry_out(work, _show, as_json=as_json, debug=debug)
+    carry_out(
+        work, _show, as_json=as_json, debug=debug, status_of=lambda x: FAILED if x["status"] == "drifted" else DONE
+    )
 
 
 def _show(document: dict[str, Any]) -> None:

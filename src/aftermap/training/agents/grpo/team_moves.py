@@ -35,7 +35,10 @@ def _deed(turn: ModelTurn, excused: Sequence[TraceEntry]) -> Deed:
     if any(x.category == "gave_up" or x.phase == "refusal" for x in turn.entries):
         return "gave_up"
     errors = {x.category for x in turn.entries if not x.ok and x not in excused and x.category not in _EXHAUSTED}
-    return "false_claim" if "missing_deliverable" in errors else "invalid" if errors else "valid"
+    # A terse step ends with its last call, and so claims nothing.
+    if "missing_deliverable" in errors and not any(x.phase == "tool" for x in turn.entries):
+        return "false_claim"
+    return "invalid" if errors else "valid"
 
 
 def _feeds(entry: TraceEntry, useful: Sequence[TraceEntry]) -> bool:
