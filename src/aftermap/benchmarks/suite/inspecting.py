@@ -1,5 +1,7 @@
 """The suite as an Inspect AI task (the extra `inspect`). Inspect's model drives one of our agents."""
 
+# mypy: disable-error-code="untyped-decorator"
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

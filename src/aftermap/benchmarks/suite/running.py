@@ -163,12 +163,14 @@ def _progress(run: Path, total: int) -> Iterator[None]:
     def watch() -> None:
         done = 0
         while tell and not stop.wait(1):
+            told = done
             for path in records.journals(run):
                 with path.open("rb") as stream:
                     stream.seek(read.get(path, 0))
                     done += stream.read().count(b"\n")
                     read[path] = stream.tell()
-            tell("Tasks", done, total)
+            if done > told:
+                tell("Tasks", done, total)
 
     (watcher := threading.Thread(target=watch, daemon=True)).start()
     try:
