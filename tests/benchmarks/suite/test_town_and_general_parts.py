@@ -90,6 +90,7 @@ def test_a_feature_on_an_edge_or_an_empty_measure_makes_no_question():
         measured(ground, lambda shape: 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", [x for x in PARTS if x.kind not in REFUSED], ids=lambda x: x.make.__name__)
 def test_a_gold_plan_reaches_the_truth(part, scenes, tmp_path):
     draft, question = drafted(scenes, part, "question")
