@@ -118,9 +118,9 @@ def _handles(
             single += [f"@{layer.role}@{x}" for x in ("before", "after") if event.find(layer.role, x)]
             single.append(f"@{layer.role}@{_ITEM}")
             series.append(f"@{layer.role}@all")
-    for name, handle in results.items():
-        single += [name] * isinstance(handle.value, parameter.accepts)
-        if handle.members and isinstance(handle.members[0][1].value, parameter.accepts):
+    for name, result in results.items():
+        single += [name] * isinstance(result.value, parameter.accepts)
+        if result.members and isinstance(result.members[0][1].value, parameter.accepts):
             series.append(name)
             single += [_ITEM] * looping
     if any(kind.kind == "figure" for kind in parameter.accepts):
