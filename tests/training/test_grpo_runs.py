@@ -26,6 +26,9 @@ def folder(home, village):  # noqa: F811
     from aftermap.training.agents.backbone import Backbone
     from aftermap.training.agents.folder import save_adapter, write_record
 
+    # A token is a byte, and the published prompts are long.
+    config = home / "tiny/config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_position_embeddings": 16_384}))
     backbone = Backbone(str(home / "tiny"), device="cpu")
     for role in ("orc", "ga"):
         backbone.add(role, rank=4, alpha=8)

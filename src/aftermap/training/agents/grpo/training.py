@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from aftermap.api.context import runner
+from aftermap.core.text import counted
 from aftermap.training.agents.backbone import Backbone
 from aftermap.training.agents.curves import write_curves
 from aftermap.training.agents.folder import CHECKPOINT_FILE, save_adapter, tidy, write_record
@@ -70,7 +71,7 @@ def train_grpo(request: GrpoRequest) -> dict[str, Any]:
             if len(history) % settings.save_every == 0:
                 save("paused")
     progress("GRPO questions", len(course.questions), len(course.questions))
-    return save("finished")
+    return save("drifted" if _has_drifted(history, request) else "finished")
 
 
 def _learn(learner: Learner, groups: Sequence[Sequence[Rollout]], reward: str) -> dict[str, Any]:
@@ -85,6 +86,7 @@ def _learn(learner: Learner, groups: Sequence[Sequence[Rollout]], reward: str) -
         "reward": fmean([fmean(rewards_of(rollout, reward) or [0]) for rollout in rollouts]),
         **{name: fmean(rollout.verdict == name for rollout in rollouts) for name in _VERDICTS},
         "no_signal": fmean(not each for each in by_group),
+        "without_a_reply": sum(not rollout.moves for rollout in rollouts),
         "kl": learner.update(passages),
         "tokens_trained": sum(len(passage.tokens) for passage in passages),
     }
@@ -110,7 +112,9 @@ def _summary(request: GrpoRequest, course: Course, history: History, status: str
             f"Stopped: the mean KL passed kl_limit ({request.settings.kl_limit:g}), so these adapters may be worse "
             f"than {request.start}. Train again with a lower learning_rate and --restart."
         )
-    if means["no_signal"] == 1:
+    if silent := sum(point["without_a_reply"] for point in history):
+        warnings.append(f"{counted(silent, 'rollout')} ended before any reply. The model's context may be too short.")
+    elif means["no_signal"] == 1:
         warnings.append("No group had a signal, so the adapters are unchanged. Raise temperature, or use other tasks.")
     return {
         "stage": "grpo",
