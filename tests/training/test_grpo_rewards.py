@@ -134,10 +134,12 @@ class Speaking(Scripted):
 
 @pytest.fixture
 def ours(village, tmp_path):
-    def playing(*replies, truth=(30,), fault=None):
+    def playing(*replies, truth=(30,), fault=None, terse=False):
         truths = [Truth(value=x, tolerance=0.1) for x in truth]
         task = Task(id="t", scene=village.name, question=QUESTION, truth=truths, fault=fault)
-        return SuiteQuestion(task, village.parent).play(Speaking(*replies), tmp_path)
+        voice = Speaking(*replies)
+        voice.terse = terse
+        return SuiteQuestion(task, village.parent).play(voice, tmp_path)
 
     return playing
 
@@ -148,6 +150,13 @@ def test_each_turn_of_our_team_has_its_own_reward(ours):
     assert rewards_of(ours(*replies), "contract") == pytest.approx([1.1, 1.1, -0.5, 0.1, 1.1, 1.1, 1.1])
     assert rewards_of(ours(*replies, truth=[1]), "contract") == pytest.approx([-0.4, -0.4, -0.5, *[-0.4] * 4])
     assert by_role(ours(plan(COUNT), FLOOD, EXPOSE, DONE, answer())) == pytest.approx([2.6, 3.1, 2.15, 2.15])
+
+
+def test_the_terse_team_is_rewarded_alike(ours):
+    steps = call("plan", steps=["GA flood_extent exposure"])
+    replies = steps, FLOOD, call("exposure"), call("exposure", hazard="$1", layer="@population")
+    played = ours(*replies, call("answer", a=["$2.exposed"]), terse=True)
+    assert rewards_of(played, "contract") == pytest.approx([1.1, 1.1, -0.5, 1.1, 1.1])
 
 
 def test_giving_up_claiming_and_refusing(ours):
