@@ -23,7 +23,7 @@ class Term:
     words: str
     # The handle of its result.
     reference: str = ""
-    # Worked out from the scene. Each kind has its own type: see `parts`.
+    # Worked out from the scene. A ground's is a shape; any other's is its plain value.
     truth: Any = None
     unit: str | None = None
     tolerance: float = 0

@@ -36,7 +36,8 @@ _TRIES = 2000
 def all_parts() -> tuple[Part, ...]:
     found = pkgutil.walk_packages(folder_of_parts.__path__, f"{folder_of_parts.__name__}.")
     declared = [value for module in found for value in vars(importlib.import_module(module.name)).values()]
-    return tuple(sorted({x for x in declared if isinstance(x, Part)}, key=lambda x: (x.kind, x.make.__name__)))
+    parts = {each for each in declared if isinstance(each, Part)}
+    return tuple(sorted(parts, key=lambda each: (each.kind, each.make.__name__, each.roles)))
 
 
 def is_held_out(composition: str) -> bool:
