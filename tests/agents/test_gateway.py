@@ -108,6 +108,8 @@ def test_prose_may_only_round_the_evidence(prose, sound):
         ("Water for two weeks?", {"days": 14}, []),
         ("Water for a week?", {"days": 1}, ["a week"]),
         ("Who was hit in the 2021 flood in Schuld 4?", {}, []),
+        ("What fell between 2005-12-22 and 2006-12-17?", {"a": "@optical@2005-12-22", "b": "@optical@2006-12-17"}, []),
+        ("What fell between 2005-12-22 and 2006-12-17?", {"b": "@optical@2006-12-17"}, ["2005"]),
     ],
 )
 def test_conditions_that_no_step_uses_are_found(question, arguments, unused):

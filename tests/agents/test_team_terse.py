@@ -80,6 +80,19 @@ def test_an_answer_is_guarded_as_for_any_agent(executor):
     assert (reply.status, errors(episode)) == ("refused", [("unused_condition", "ORC")])
 
 
+@pytest.mark.parametrize(("second", "objections"), [("$2.exposed", []), ("$3.exposed", [("wrong_measure", "ORC")])])
+def test_each_sentence_of_a_question_needs_a_field_in_its_unit(executor, second, objections):
+    steps = (
+        call("plan", steps=["GA flood_extent exposure hazard_area"]),
+        FLOOD,
+        EXPOSE,
+        call("hazard_area", hazard="$1"),
+    )
+    ending = call("answer", a=["$3.exposed", second]), call("refuse", why="layer")
+    episode, _ = played(gateway(executor), *steps, *ending, question=f"How large is the flood? {QUESTION}")
+    assert errors(episode) == objections
+
+
 @pytest.mark.parametrize(
     ("faults", "slip", "calls"),
     [

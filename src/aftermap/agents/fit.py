@@ -43,7 +43,13 @@ def misfits(question: str, run: Run, event: Event) -> Iterator[tuple[str, str]]:
     if untold := _UNTOLD.search(asked):
         yield "unanswerable", f"No layer can tell about '{untold[0]}'. Refuse the question."
     is_number = isinstance(headline.value, int | float) and not isinstance(headline.value, bool)
-    if is_number and headline.unit and (wanted := _wanted_unit(asked)) and not _measures(headline.unit, wanted):
+    sentences, units = re.split(r"(?<=[.?!])\s+", asked), [each.unit for each in run.evidence.answer.values()]
+    if len(sentences) > 1 and len(units) > 1:
+        # Several things are asked, and the first field need answer only the first.
+        for wanted in filter(None, map(_wanted_unit, sentences)):
+            if not any(unit and _measures(unit, wanted) for unit in units):
+                yield "wrong_measure", f"The question asks for {wanted}, but no field of the answer is in that unit."
+    elif is_number and headline.unit and (wanted := _wanted_unit(asked)) and not _measures(headline.unit, wanted):
         yield "wrong_measure", f"The question asks for {wanted}, but the answer's first field is in {headline.unit}."
     if is_number or isinstance(headline.value, bool):
         for name in _names_in(question, event):

@@ -98,6 +98,10 @@ def _repeats(number: Number, asked: Number) -> bool:
 
 def unused_conditions(question: str, steps: Iterable[Step], settings: Mapping[str, Any]) -> list[str]:
     """The distances, durations and thresholds of the question that no step was given."""
+    steps = list(steps)
+    # A date is used by naming a layer, where no number is looked for.
+    for date in re.findall(r"@(\d{4}(?:-\d\d){0,2})", " ".join(str([x.args, x.for_each]) for x in steps)):
+        question = re.sub(rf"\b{date}\b(?!-\d)", "then", question)
     given = [
         pair
         for name, value in [*settings.items(), *(x for s in steps for x in s.args.items())]
