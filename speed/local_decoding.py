@@ -62,9 +62,8 @@ def main() -> None:
     together = measure(f"{episodes} at once", episodes, episodes)
     written = sum(len(turn) - 1 for turns in together for turn in turns) / episodes
     held = sum(turn[0] + len(turn) - 1 for turns in together for turn in turns[-2:]) / episodes
-    print(
-        f"{held - written:.0f} tokens read, {written:.0f} written; same replies: {plain == alone[:1] and alone == together[:2]}"
-    )
+    same = plain == alone[:1] and alone == together[:2]
+    print(f"{held - written:.0f} tokens read, {written:.0f} written; same replies: {same}")
 
 
 if __name__ == "__main__":

@@ -46,9 +46,9 @@ def misfits(question: str, run: Run, event: Event) -> Iterator[tuple[str, str]]:
     sentences, units = re.split(r"(?<=[.?!])\s+", asked), [each.unit for each in run.evidence.answer.values()]
     if len(sentences) > 1 and len(units) > 1:
         # Several things are asked, and the first field need answer only the first.
-        for wanted in filter(None, map(_wanted_unit, sentences)):
-            if not any(unit and _measures(unit, wanted) for unit in units):
-                yield "wrong_measure", f"The question asks for {wanted}, but no field of the answer is in that unit."
+        for sought in filter(None, map(_wanted_unit, sentences)):
+            if not any(unit and _measures(unit, sought) for unit in units):
+                yield "wrong_measure", f"The question asks for {sought}, but no field of the answer is in that unit."
     elif is_number and headline.unit and (wanted := _wanted_unit(asked)) and not _measures(headline.unit, wanted):
         yield "wrong_measure", f"The question asks for {wanted}, but the answer's first field is in {headline.unit}."
     if is_number or isinstance(headline.value, bool):

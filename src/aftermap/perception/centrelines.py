@@ -136,7 +136,7 @@ def _gaps_bridged(lines: Geometries, ground: _Ground, max_gap_m: float) -> tuple
     points, line_of = shapely.get_coordinates(lines, return_index=True)
     widths = np.array([np.median(ground.radius(shapely.get_coordinates(line))) for line in lines])
     radii = widths[owners]
-    headings = [_heading(lines[x], side, widths[x], ground.cell) for x, side in zip(owners, sides, strict=True)]
+    headings = [_heading(lines[x], int(side), widths[x], ground.cell) for x, side in zip(owners, sides, strict=True)]
     free, bridges = np.ones(len(tips), bool), []
     pairs = KDTree(tips).query_pairs(max_gap_m + 2 * radii.max(initial=0))
     for span, a, b in sorted((float(np.hypot(*(tips[b] - tips[a]))), a, b) for a, b in pairs):
@@ -173,7 +173,7 @@ def _finished(line: Any, to_edge: Bools, radius: float, ground: _Ground) -> Any:
     if len(points) > 2 * _SMOOTHED_CELLS:
         points[2:-2] = uniform_filter1d(points, _SMOOTHED_CELLS, axis=0)[2:-2]
     for end in np.flatnonzero(to_edge):
-        heading, path = _heading(line, end, radius, ground.cell), points if end else points[::-1]
+        heading, path = _heading(line, int(end), radius, ground.cell), points if end else points[::-1]
         straight = np.flatnonzero(np.hypot(*(path - path[-1]).T) > radius)
         path = path[: straight[-1] + 1 if len(straight) else 1]
         room = np.where(heading > 0, ground.size - path[-1], path[-1]) / np.maximum(np.abs(heading), 1e-9)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftermap.core.arrays import Floats
+from aftermap.core.arrays import Bools, Floats
 
 _FEWEST_CELLS_ACROSS = 24
 # The correlation peak is made a Gaussian this many cells wide, which damps noise and lets three points place it.
@@ -74,7 +74,7 @@ def _rolled(values: Floats, by: int, axis: int) -> Floats:
     return rolled
 
 
-def _edges(values: Floats, known: Floats) -> Floats:
+def _edges(values: Floats, known: Bools) -> Floats:
     """Fine detail, faded out towards gaps and the border: both images share those, so they would match at zero."""
     from scipy import ndimage
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Scores:
-    """One class against the rest. A score whose denominator is zero is None: nothing was there to get right or wrong."""
+    """One class against the rest. A score with nothing to divide by is None."""
 
     tp: int = 0
     fp: int = 0

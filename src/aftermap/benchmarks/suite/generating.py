@@ -87,8 +87,8 @@ class _Drawing:
             if _belongs(draft, split) and (key := (fields["scene"], fields["question"])) not in self.asked:
                 self.asked.add(key)
                 dimension = max(each.dimension for each in draft.used)
-                labels = {"split": split, "family": family, "dimension": dimension, "composition": draft.composition}
-                return Task(id=f"{self.seed}-{number:04d}", **labels, **fields)
+                fields |= {"split": split, "family": family, "dimension": dimension, "composition": draft.composition}
+                return Task(id=f"{self.seed}-{number:04d}", **fields)
         raise AftermapError(f"No new question of the family {family} could be drawn for the split {split}.")
 
     def _scene(self, place: str, family: str) -> Scene:
@@ -98,7 +98,7 @@ class _Drawing:
         return self.scenes[place]
 
     def _composed(self, draft: Draft, place: str, trap: Trap | None) -> dict[str, Any]:
-        refused = {"scene": f"{place}/event.toml", "truth": [], "trap": trap}
+        refused: dict[str, Any] = {"scene": f"{place}/event.toml", "truth": [], "trap": trap}
         if trap == "wrong_sensor" or (trap == "unanswerable" and draft.rng.random() < 0.5):
             return refused | {"question": draft.need(trap).words}
         question = draft.need("question")

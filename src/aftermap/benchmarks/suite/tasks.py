@@ -27,14 +27,14 @@ class Truth(_Stored):
     value: bool | float | str | list[str]
     unit: str | None = None
     # Absolute, in `unit`.
-    tolerance: float = Field(0, ge=0)
+    tolerance: float = Field(default=0, ge=0)
 
 
 class Fault(_Stored):
     """The first `times` calls of a tool fail."""
 
     tool: str
-    times: int = Field(1, ge=1)
+    times: int = Field(default=1, ge=1)
 
 
 class Task(_Stored):

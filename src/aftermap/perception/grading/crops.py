@@ -77,7 +77,7 @@ def cut(view: View, rows: Ints, size: int) -> Crops:
         if seen[at] and not known.all():
             # A black margin would be the most striking thing in the picture.
             colours[~known] = colours[known].mean(axis=0)
-        pixels[at] = Image.fromarray(colours).resize((size, size), Image.Resampling.BICUBIC)
+        pixels[at] = np.asarray(Image.fromarray(colours).resize((size, size), Image.Resampling.BICUBIC))
     return Crops(pixels, inside, seen)
 
 

@@ -43,7 +43,8 @@ class Workings:
         self._cell_m2 = []
         for cell in range(self._size**2):
             corners = [self._at(cell, *corner) for corner in ((0, 0), (1, 0), (1, 1), (0, 1))]
-            self._cell_m2.append(abs(_EARTH.polygon_area_perimeter(*zip(*corners, strict=True))[0]))
+            longitudes, latitudes = zip(*corners, strict=True)
+            self._cell_m2.append(abs(_EARTH.polygon_area_perimeter(longitudes, latitudes)[0]))
 
     def magnitude(self) -> Parts:
         if self._domain == "drought":

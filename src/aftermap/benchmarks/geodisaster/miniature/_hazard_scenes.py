@@ -102,7 +102,7 @@ def make_scene(domain: str, agreeing: bool, real: Path | None, seed: int, size: 
     # Gaps, as clouds and coasts leave them.
     cells[classified][-1, :3] = cells[compared[2]][0, -2:] = population[size // 4, ::3] = np.nan
     roadless = domain == "deforestation" and not agreeing
-    places = [
+    places: list[Any] = [
         (category, f"{category} {number}", *transform @ tuple(random.uniform(-0.1 * size, 0.9 * size, 2).tolist()))
         for category in ("hospitals", "schools", "rail_stations" if roadless else "highways")
         for number in range(25)

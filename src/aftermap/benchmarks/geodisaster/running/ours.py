@@ -57,8 +57,8 @@ class _Episode(Episode):
     desk: Desk
     turns: list[Turn] = field(default_factory=list)
 
-    def complete(self, messages: Sequence[Message], tools: Sequence[ToolSpec], *, max_tokens: int = 1024) -> Completion:
-        completion = super().complete(messages, tools, max_tokens=max_tokens)
+    def complete(self, messages: Sequence[Message], tools: Sequence[ToolSpec], **options: Any) -> Completion:
+        completion = super().complete(messages, tools, **options)
         told = [{"role": str(each.role), "content": _said(each)} for each in messages]
         self.turns.append(Turn(SINGLE, told, _said(completion.message), bool(completion.message.calls)))
         return completion
