@@ -11,6 +11,7 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.plans.combining import combine, optional, prefixed
 from aftermap.plans.plan import Plan
+from aftermap.workflows.dry_reference import without_doubtful_reference
 from aftermap.workflows.loader import load_plan, plan_from
 
 # Each workflow with the roles that call for it. The first that applies leads the assessment.
@@ -75,7 +76,8 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
             plans.append(optional(plan_from({"steps": _ACCESS_BY_GRADE}, "damage")))
     if not plans:
         raise InputError(" ".join(refusals) or _no_hazard(event))
-    return Assessing(combine(plans), (*warnings, *refusals))
+    plan, notes = without_doubtful_reference(combine(plans), event)
+    return Assessing(plan, (*warnings, *(f"In this series, {note}." for note in notes), *refusals))
 
 
 def _refusal(event: Event, workflow: str, asked: str | None, error: PlanError) -> str:

@@ -27,6 +27,19 @@ def without_introduction(question: str) -> str:
     return placed if count else question
 
 
+def read_can_you(terms: Terms) -> None:
+    """In 'can you drive from A to B', unlike 'can you give the route', the opening is the question."""
+    for term in terms.each("empty") if not terms.first("ask") else ():
+        verb = terms.after(term, "empty", "verb", "link:to")
+        bound = terms.after(verb, "empty").is_("link", "name", "position") or verb.is_("access")
+        if (
+            re.fullmatch(r"(can|could|would|will) you", term.text.lower())
+            and verb.is_("route:drive", "access")
+            and bound
+        ):
+            term.kind, term.value = "verb", "be"
+
+
 def drop_repetitions(terms: Terms) -> None:
     for noun in terms.each("subject:roads", "subject:people", "subject:buildings"):
         # 'Streets and roads'.

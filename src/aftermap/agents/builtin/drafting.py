@@ -15,6 +15,7 @@ from aftermap.plans.executor import Executor
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.references import NAME, is_reference, literal
 from aftermap.plans.settings import parse_settings
+from aftermap.workflows.dry_reference import without_doubtful_reference
 from aftermap.workflows.loader import load_plan
 
 # A layer without a date, among the alternatives of a reference.
@@ -137,7 +138,9 @@ class Draft:
         return check(self._plan(answer), self.event, self._toolset, self._settings)[step_id]
 
     def plan(self) -> Plan:
-        plan = self._plan(self.answer | self.answer_later)
+        date = self.period.moment if self.period else None
+        plan, notes = without_doubtful_reference(self._plan(self.answer | self.answer_later), self.event, date=date)
+        self.notes += notes
         return self._dated(plan, self.period) if self.period else plan
 
     def _plan(self, answer: dict[str, str]) -> Plan:

@@ -123,8 +123,8 @@ def _read_hazard_nouns(terms: Terms) -> None:
     for term in terms.each("hazard"):
         lead = terms.before(term, "link:of")
         located = lead.is_("link:in", "link:within") and (term.value == "water" or not terms.before(lead).is_("access"))
-        # 'Destroyed in the flood' says when.
-        located &= not (graded and lead.text.lower() == "in" and term.value != "water")
+        if located and graded and lead.text.lower() == "in" and term.value != "water":
+            located = _says_where(terms, lead, term)
         compound = terms.after(term).is_("subject") and not lead.is_("link:by")
         # 'Access to water' and 'water facilities' are about supply.
         supply = term.value == "water" and terms.after(term).is_("subject:facilities", "subject:buildings", "kind")
@@ -143,6 +143,19 @@ def _read_hazard_nouns(terms: Terms) -> None:
             terms.remove(term)
         elif terms.after(term).is_("hazard") and not terms.before(term, "verb").is_("not"):
             term.value = "affected"
+
+
+def _says_where(terms: Terms, lead: Term, hazard: Term) -> bool:
+    """'Buildings in the flood that are destroyed' says where, and 'destroyed in the flood' says when."""
+    noun = terms.before(lead, "verb")
+    things = noun.is_("subject", "kind", "road_class") or noun in with_facet(terms, "kind", "road_class", "use")
+    if not things or hazard.cue in (None, "earthquake"):
+        return False
+    if terms.before(lead) is noun and terms.before(noun) in with_facet(terms, "grade"):
+        raise Unclear(
+            f"'{lead.text} the {hazard.text}' may say when or where. Leave it out, or say 'in the affected area'."
+        )
+    return True
 
 
 def _read_name(terms: Terms, term: Term) -> None:

@@ -50,13 +50,21 @@ def read_intensities(terms: Terms) -> None:
 
 
 def read_bare_intensities(terms: Terms) -> None:
-    """After the spans: 'intensity 7' is that class alone, and 'shaking' on its own is the hazard."""
+    """After the spans: 'intensity 7' is that class alone, but what reached it may have passed it."""
     for number in terms.each("number"):
         if (unit := terms.after(number)).is_("unit:MMI") and number.number % 1 == 0:
             value = number.number
             span = Span(low=value, low_closed=True, unit="MMI")
-            span = span if number.value == "felt" else Span(value, value, True, True, "MMI")
+            span = span if number.value == "felt" or _reached(terms, number) else Span(value, value, True, True, "MMI")
             terms.merge(number, unit, Term("filter", "", "", filter=Filter("intensity", span=span)))
+
+
+def _reached(terms: Terms, number: Term) -> bool:
+    verb = terms.before(number, "link:to", "link:of", "variable")
+    word = verb.text.lower()
+    rose = word.startswith(("reach", "attain")) or (word == "hit" and terms.before(verb).is_("variable", "hazard"))
+    rose = rose or (word in ("get", "gets", "got", "go", "goes", "went") and terms.after(verb).is_("link:to"))
+    return rose and "exactly" not in terms.dropped
 
 
 def read_severity(terms: Terms, legend: tuple[str, ...]) -> None:

@@ -1,6 +1,6 @@
 """Everyday constructions, put into the plain ones that the parser reads. The empty words are dropped here."""
 
-from aftermap.agents.builtin.asides import drop_repetitions, read_inside_or_near
+from aftermap.agents.builtin.asides import drop_repetitions, read_can_you, read_inside_or_near
 from aftermap.agents.builtin.guards import refuse_currents, refuse_look_alikes
 from aftermap.agents.builtin.terms import Term, Terms, misplaced
 
@@ -30,6 +30,7 @@ def rephrase(terms: Terms, notes: list[str]) -> None:
     read_inside_or_near(terms)
     _read_it(terms)
     _read_request(terms)
+    read_can_you(terms)
     _read_exclusions(terms)
     _read_mapped_as(terms)
     terms[:] = [term for term in terms if term.kind != "empty"]

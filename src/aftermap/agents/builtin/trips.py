@@ -5,7 +5,7 @@ from aftermap.agents.builtin.guards import refuse_moving_hazard
 from aftermap.agents.builtin.query import Query, Trip, Unclear, Wanted
 from aftermap.agents.builtin.spans import dimension
 from aftermap.agents.builtin.spots import spot_at, spot_of
-from aftermap.agents.builtin.terms import Term, Terms, misplaced
+from aftermap.agents.builtin.terms import EDGE, Term, Terms, misplaced
 from aftermap.layers.event import Event
 
 _ENDS = ("name", "position")
@@ -52,7 +52,14 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
         elif term.kind == "state":
             raise misplaced(term)
         term.taken = True
-    wanted = _wanted(terms, unit, preference, yes_no)
+    if not (end or yes_no) and asks_for_name(terms):
+        # A distance or a time only says how the nearest is chosen.
+        by_length = terms.first("ask:far", "ask:length") or dimension(unit) == "length"
+        preference, unit = preference or ("shortest" if by_length else None), None
+        terms.take(*(f"ask:{ask}" for ask in _TRIP_ASKS))
+        wanted: Wanted = "destination"
+    else:
+        wanted = _wanted(terms, unit, preference, yes_no)
     if dimension(unit) not in (None, "time" if "minutes" in wanted else "length") or (unit and yes_no):
         raise Unclear(f"That cannot be given in {unit}.")
     before = bool(terms.take("when")) and not wanted.startswith("extra")
@@ -70,6 +77,31 @@ def read_trip(terms: Terms, event: Event, yes_no: bool) -> Trip:
         unit=unit,
         notes=tuple(notes),
     )
+
+
+def asks_for_name(terms: Terms) -> bool:
+    """Whether the nearest thing itself is asked for, as in 'the shelter that is the shortest drive from A'."""
+    naming = ("ask:which", "ask:list")
+    leading = (*naming, "ask:what", "link:of", "verb", "nearest", "state", "grade", "passage")
+    head = next((term for term in terms if not term.is_(*leading)), EDGE)
+    chosen = any(term.is_("nearest", "preference") for term in terms)
+    if (
+        not (chosen and head.is_("kind", "subject"))
+        or head.is_("subject:roads")
+        or terms.after(head).is_("route", "ask")
+    ):
+        return False
+    figures = [term for term in terms if term.is_("ask", "unit") and not term.is_(*naming, "ask:what")]
+    if any(term.is_("ask") and not _is_criterion(terms, term) for term in figures):
+        return False
+    return terms[0].is_(*naming) or not any(term.is_("unit") for term in figures)
+
+
+def _is_criterion(terms: Terms, ask: Term) -> bool:
+    if terms.before(ask).text.lower().startswith("by "):
+        return True
+    lead = terms.before(ask, "straight", "route", "subject:roads")
+    return lead.is_("link:by", "link:in", "by", "preference") and not ask.text.lower().startswith("how")
 
 
 def read_spot_question(terms: Terms, yes_no: bool) -> Query | None:
@@ -126,7 +158,7 @@ def _wanted(terms: Terms, unit: str | None, preference: str | None, yes_no: bool
         return "destination"
     if timed is None and "which" in asks and not terms.first("route:route"):
         raise Unclear("I can name the nearest facility that can be reached, but not list all that can.")
-    if timed is None and "count" in asks:
+    if timed is None and ("count" in asks or not (preference or terms.first("route:route"))):
         raise Unclear("Ask how far it is, how long it takes, or whether there is a route.")
     return "minutes" if timed or (timed is None and preference == "fastest") else "km"
 

@@ -7,6 +7,7 @@ from aftermap.agents.builtin.reading import origin_words, things_of
 from aftermap.agents.builtin.regions import origin
 from aftermap.agents.builtin.terms import Terms
 from aftermap.agents.builtin.topics.common import converted, drop, inner_query, lead_with
+from aftermap.agents.builtin.trips import asks_for_name
 
 _ENDS = ("name", "position", "hazard", "layer")
 
@@ -25,12 +26,13 @@ def read_nearest(terms: Terms, draft: Draft) -> Task | None:
     ends = [term for term in terms.each(*_ENDS, "state:affected") if not term.is_("state", "hazard") or to_hazard]
     if not ends or len(ends) > 2:
         raise Unclear("Say from where, as in 'Which hospital is nearest to X in a straight line?'")
+    named = asks_for_name(terms)
     for term in ends:
         if term.is_("state", "hazard") and terms.after(term).is_("subject:area", "subject:zone"):
             terms.remove(terms.after(term))
         terms.remove(term)
     terms[:] = [term for term in terms if not (term.is_("route") and not driven)]
-    far, unit = bool(terms.first("ask:far", "unit")), terms.one("unit")
+    far, unit = not named and bool(terms.first("ask:far", "unit")), terms.one("unit")
     terms[:] = [term for term in terms if not term.is_("unit")]
     drop(terms, "straight", "nearest", "ask:far", "ask:which", "ask:what", "ask:where", "ask:count", "ask:list")
     ends.sort(key=lambda term: term.is_("hazard", "state", "position"))
