@@ -8,6 +8,7 @@ from pytest import approx
 from aftermap.grid.lonlat import to_lonlat
 from aftermap.grid.tiles import Runner
 from aftermap.impact.people import people_in_cells
+from aftermap.spatial.coverage import _cover_tile
 from tests.builders import METRES, raster
 
 
@@ -30,3 +31,14 @@ def test_a_cell_gives_its_covered_fraction(tmp_path, seed):
     placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
     found = people_in_cells(grid, placed, np.arange(len(shapes)), len(shapes), runner=Runner(3))
     assert found.people == approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("tidied", [True, False])
+def test_a_ring_that_repeats_a_vertex_covers_only_its_own_cells(tmp_path, monkeypatch, tidied):
+    if not tidied:
+        monkeypatch.setattr(shapely, "remove_repeated_points", lambda shapes: shapes)
+    grid = raster(tmp_path / "p.tif", np.ones((20, 20)))
+    ring = [(2, 12), (2, 13), (2, 14), (1, 14), (1, 13), (1, 12), (2, 12), (2, 12), (2, 12)]
+    [tile] = Runner().tiles(grid.grid.shape)
+    found = _cover_tile(grid, 0, lambda coverage: coverage, (tile, np.array([shapely.Polygon(ring)]), np.array([0])))
+    assert list(zip(found.row, found.col, found.fraction, strict=True)) == [(12, 1, 1), (13, 1, 1)]

@@ -1,5 +1,6 @@
 """Which cells of a raster polygons cover, and by what fraction."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,9 @@ from aftermap.layers.raster import Raster
 from aftermap.spatial.polygons import grouped, polygon_parts
 
 Reduced = TypeVar("Reduced")
+
+# Fractions come in single precision.
+_SLACK_CELLS, _SLACK_SHARE = 1e-3, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +78,18 @@ def _cover_tile(
     if not len(polygons):
         return reduce(Coverage(groups, groups, groups, np.empty(0), np.empty(0)))
     members = grouped(groups)
-    # exactextract counts y upwards.
-    flipped = shapely.transform(polygons, lambda points: points * [1, -1])
+    # exactextract counts y upwards, and can mistake the inside of a ring that repeats a vertex.
+    flipped = shapely.transform(shapely.remove_repeated_points(polygons), lambda points: points * [1, -1])
     extent = (tile.col, -(tile.row + tile.height), tile.col + tile.width, -tile.row)
     blank = NumPyRasterSource(np.zeros(tile.shape, dtype=np.uint8), *extent)
     shapes = _feature_source([shapely.multipolygons(flipped[indices]) for indices in members])
     found = [feature["properties"] for feature in exact_extract(blank, shapes, ["cell_id", "coverage"])]
+    areas = shapely.area(polygons)
+    for number, indices in enumerate(members):
+        # Whatever else may mislead it, the fractions must add up to the area.
+        area = areas[indices].sum()
+        if abs(found[number]["coverage"].sum(dtype=float) - area) > _SLACK_CELLS + _SLACK_SHARE * area:
+            found[number] = _by_overlay(polygons[indices], tile)
     rows, cols = np.divmod(np.concatenate([cells["cell_id"] for cells in found]).astype(np.int64), tile.width)
     return reduce(
         Coverage(
@@ -90,6 +100,21 @@ def _cover_tile(
             value=raster.read(tile, band)[rows, cols].astype(float),
         )
     )
+
+
+def _by_overlay(polygons: Geometries, tile: Tile) -> dict[str, Any]:
+    """Slow, and sure."""
+    ids, fractions = [], []
+    for polygon in polygons:
+        west, north, east, south = polygon.bounds
+        for row in range(max(int(north), tile.row), min(math.ceil(south), tile.row + tile.height)):
+            strip = shapely.intersection(polygon, shapely.box(west, row, east, row + 1))
+            cols = np.arange(max(int(west), tile.col), min(math.ceil(east), tile.col + tile.width))
+            ids.append((row - tile.row) * tile.width + cols - tile.col)
+            fractions.append(shapely.area(shapely.intersection(strip, shapely.box(cols, row, cols + 1, row + 1))))
+    cells, at = np.unique(np.concatenate(ids), return_inverse=True)
+    coverage = np.bincount(at, np.concatenate(fractions))
+    return {"cell_id": cells[coverage > 0], "coverage": coverage[coverage > 0]}
 
 
 def _box(tile: Tile) -> Geometry:
