@@ -14,7 +14,7 @@ from aftermap.agents.gateway import Gateway
 from aftermap.api.context import announce, narrate
 from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
-from aftermap.llm.model import Model, for_role
+from aftermap.llm.model import Model, for_role, is_terse
 from aftermap.llm.replay import Replay, open_replay
 from aftermap.plans.evidence import Evidence, StepRecord, TraceEntry
 from aftermap.plans.executor import Executor
@@ -25,6 +25,7 @@ Schema: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
 _LIMITS = tuple(each.name for each in fields(Limits))
 _OF_THE_MODEL = ("context_tokens", "vision", "prompts")
 _LONGEST_LINE = 200
+_TRAINED_WARNING = "A small trained team often computes another question's figure. Check the steps before you use this."
 
 
 def check_choice(agent: str | None, model: str | None) -> None:
@@ -72,6 +73,8 @@ def reply_to(
         speaker = for_role(speaker, "single")
     episode = Episode(question, Gateway(executor, watch=_tell_entry), speaker, limits, schema)
     reply = episode.play(agent or "plan", agent_named(agent or "plan"))
+    if is_terse(speaker) and reply.status == "answered":
+        reply = replace(reply, warnings=(_TRAINED_WARNING, *reply.warnings))
     return _compared(reply, speaker.evidence) if isinstance(speaker, Replay) else reply
 
 
