@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 import httpx2
 import numpy as np
-import rasterio
 from rasterio.errors import RasterioError
 
 from aftermap.api.context import announce
@@ -22,6 +21,7 @@ from aftermap.benchmarks.geodisaster.scope import entries_in
 from aftermap.benchmarks.manifests import MISSING, Entry, plain_name, read_manifest
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path, hash_file, write_json
+from aftermap.grid.gdal import open_raster
 
 BUCKET = "https://storage.googleapis.com/sen1floods11"
 FOLDER = f"{ASSETS}/sen1_flood"
@@ -124,7 +124,7 @@ def _raster_fault(path: Path, kind: str) -> str | None:
     if not path.is_file():
         return MISSING
     try:
-        with rasterio.open(path, driver="GTiff") as raster:
+        with open_raster(path, driver="GTiff") as raster:
             bands, placed = len(raster.read()), bool(raster.crs)
     except RasterioError:
         return "is not a readable GeoTIFF"
@@ -135,10 +135,10 @@ def _raster_fault(path: Path, kind: str) -> str | None:
 
 def _write_portable(radar: Path, target: Path) -> None:
     """The same values, with a finite number for no data."""
-    with rasterio.open(radar) as raster:
+    with open_raster(radar) as raster:
         values = np.ma.masked_invalid(raster.read(masked=True, out_dtype="float32")).filled(_NODATA)
         profile = raster.profile | {"dtype": "float32", "nodata": _NODATA, "compress": "deflate"}
-    with rasterio.open(target, "w", **profile) as raster:
+    with open_raster(target, "w", **profile) as raster:
         raster.write(values)
 
 

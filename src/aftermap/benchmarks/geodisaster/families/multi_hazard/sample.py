@@ -16,6 +16,7 @@ from aftermap.benchmarks.geodisaster.calls import Call
 from aftermap.benchmarks.geodisaster.families.area import cell_areas_m2
 from aftermap.benchmarks.geodisaster.families.multi_hazard.domains import Domain
 from aftermap.benchmarks.geodisaster.handles import Refusal
+from aftermap.grid.gdal import open_raster
 
 Mask = NDArray[np.bool_]
 _INVENTORY = "available_handles.json"
@@ -106,7 +107,7 @@ class Sample:
         path, sidecar = self.path(file), self.document(f"{folder}/{name}.json")
         try:
             # Other drivers, such as VRT, can read files that are not declared.
-            with rasterio.open(path, driver="GTiff") as source:
+            with open_raster(path, driver="GTiff") as source:
                 if source.count != 1 or source.crs is None:
                     raise Refusal(f"{file} must have one band and a CRS")
                 values, nodata, crs, transform = source.read(1), source.nodata, source.crs, source.transform

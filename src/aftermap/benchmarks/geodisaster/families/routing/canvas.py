@@ -15,13 +15,14 @@ from aftermap.benchmarks.geodisaster.families.pictures import stretched
 from aftermap.benchmarks.geodisaster.families.routing.package import Vertices
 from aftermap.benchmarks.geodisaster.handles import Refusal
 from aftermap.core.arrays import Bools, Floats
+from aftermap.grid.gdal import open_raster
 
 
 class Chip:
     def __init__(self, path: Path) -> None:
         try:
             # Another format could name further files, which no card declares.
-            with rasterio.open(path, driver="GTiff") as file:
+            with open_raster(path, driver="GTiff") as file:
                 if file.count < 3 or not file.crs:
                     raise Refusal(f"{path.name}: it needs three bands and a coordinate system.")
                 bands, crs, self._transform = file.read([1, 2, 3]), file.crs, file.transform

@@ -16,6 +16,7 @@ from aftermap.benchmarks.geodisaster.calls import Call
 from aftermap.benchmarks.geodisaster.handles import Refusal
 from aftermap.core.arrays import Bools, Floats, Ints
 from aftermap.core.files import atomic_path
+from aftermap.grid.gdal import open_raster
 
 METHOD = "s1_min_backscatter_otsu_v1"
 SAR_NAMES = ("_s1portable.tif", "_s1hand.tif", "s1_image")
@@ -41,7 +42,7 @@ class Prediction:
         height, width = values.shape
         grid = {"width": width, "height": height, "crs": self.crs, "transform": self.transform}
         layout = {"driver": "GTiff", "count": 1, "dtype": values.dtype, "compress": "deflate", "zlevel": 1}
-        with atomic_path(path) as partial, rasterio.open(partial, "w", nodata=nodata, **grid, **layout) as file:
+        with atomic_path(path) as partial, open_raster(partial, "w", nodata=nodata, **grid, **layout) as file:
             file.write(np.where(self.valid, values, values.dtype.type(nodata)), 1)
 
 
@@ -102,7 +103,7 @@ def known_water(call: Call, prediction: Prediction) -> tuple[Bools, list[float]]
 def _opened(path: Path) -> Iterator[Any]:
     try:
         # Another format could name further files, which no card declares.
-        with rasterio.open(path, driver="GTiff") as file:
+        with open_raster(path, driver="GTiff") as file:
             yield file
     except rasterio.errors.RasterioError as error:
         raise Refusal(f"{path.name}: cannot be read as a GeoTIFF ({error}).") from error
