@@ -82,6 +82,17 @@ def test_a_run_that_is_paused_and_killed_equals_an_unbroken_one(home, unbroken, 
     assert "differs in: seed" in train(home, "pieces", "--set=seed=1", status=2)["error"]
 
 
+def test_a_checkpoint_that_names_no_orc_weight_resumes(home):
+    import torch
+
+    train(home, "earlier", "--set=minutes=1e-9")
+    saved = torch.load(home / "earlier/checkpoint.pt")
+    del saved["recipe"]["orc_weight"]
+    torch.save(saved, home / "earlier/checkpoint.pt")
+    assert "differs in: orc_weight" in train(home, "earlier", "--set=orc_weight=2", status=2)["error"]
+    assert train(home, "earlier", "--set=minutes=1e-9")["resumed_after"] == 1
+
+
 def test_packed_rows_score_as_peft_scores_each_alone(home, unbroken):
     import peft
     import torch

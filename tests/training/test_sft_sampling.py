@@ -74,6 +74,12 @@ def test_no_phase_trains_on_a_group_that_another_validates_on():
     assert {each.row.role for batch in phases[2].batches for each in batch} == {"ga"}
 
 
+def test_orc_weight_sets_its_share_of_the_shared_phase():
+    shared = phases_of(examples(100), preset("cpu", orc_weight=3))[0]
+    roles = Counter(each.row.role for batch in shared.batches for each in batch)
+    assert roles["orc"] / roles.total() == pytest.approx(3 / 4, abs=0.05)
+
+
 def test_a_token_budget_sets_the_length_of_a_run():
     phases = phases_of(examples(100), preset("cpu", tokens=5000))
     assert sum(phase.summary()["tokens"] for phase in phases) == pytest.approx(5000, abs=30)

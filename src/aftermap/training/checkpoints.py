@@ -1,7 +1,7 @@
 """The state that a run resumes from, and the device that it runs on. Importing this loads torch."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,15 @@ class Checkpoint:
     path: Path
     # All that decides the result. A run resumes only under the same recipe.
     recipe: dict[str, Any]
+    # The value of each setting that an earlier release's checkpoint does not name.
+    implied: dict[str, Any] = field(default_factory=dict)
 
     def read(self) -> dict[str, Any] | None:
         if not self.path.exists():
             return None
         saved = read_checkpoint(self.path)
-        if changed := [name for name, value in self.recipe.items() if saved["recipe"].get(name) != value]:
+        stored = self.implied | saved["recipe"]
+        if changed := [name for name, value in self.recipe.items() if stored.get(name) != value]:
             raise InputError(
                 f"{self.path.parent} holds a run that differs in: {', '.join(changed)}. Repeat that run's command to "
                 "resume it, choose another folder with -o, or replace it with --restart."

@@ -39,6 +39,8 @@ class SftSettings(RunSettings):
     # Passes of one adapter over all roles' rows, which each role's adapter then starts from.
     shared_epochs: float = Field(default=0, ge=0)
     epochs: float = Field(default=3, ge=0)
+    # Multiplies the weight of ORC's rows in the shared phase: planning takes the longest to learn.
+    orc_weight: float = Field(default=1, gt=0)
     # Scales both kinds of epoch so that about this many tokens are read in all.
     tokens: int | None = Field(default=None, ge=1)
     batch_size: int = Field(default=16, ge=1)

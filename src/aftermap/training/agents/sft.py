@@ -38,7 +38,8 @@ def train_sft(request: SftRequest) -> dict[str, Any]:
         return checked | {"model": str(out)}
 
     recipe = {"the rows": hash_json([row.as_json() for row in rows]), "--model": model}
-    checkpoint = Checkpoint(out / folder.CHECKPOINT_FILE, recipe | settings.model_dump(exclude=FREE_TO_CHANGE))
+    recipe |= settings.model_dump(exclude=FREE_TO_CHANGE)
+    checkpoint = Checkpoint(out / folder.CHECKPOINT_FILE, recipe, implied={"orc_weight": 1})
     saved = None if request.restart else checkpoint.read()
     progress = Progress(**saved["progress"]) if saved else Progress()
     resumed_after, steps = len(progress.history), sum(len(phase.batches) for phase in phases)

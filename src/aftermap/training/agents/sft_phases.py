@@ -74,7 +74,11 @@ def phases_of(examples: Sequence[Example], settings: SftSettings) -> list[Phase]
 
     if not (epochs := settings.shared_epochs + settings.epochs):
         raise InputError("epochs=0 and shared_epochs=0 leave nothing to train.")
-    weights = [each.row.training_weight for each in training]
+
+    def weight(example: Example) -> float:
+        return example.row.training_weight * (settings.orc_weight if example.row.role == "orc" else 1)
+
+    weights = [weight(each) for each in training]
     epoch_tokens = len(training) * float(np.average([len(each.tokens) for each in training], weights=weights))
     scale = settings.tokens / (epochs * epoch_tokens) if settings.tokens else 1.0
 
@@ -82,7 +86,7 @@ def phases_of(examples: Sequence[Example], settings: SftSettings) -> list[Phase]
         own, checks = ([x for x in side if name in (SHARED, x.row.role)] for side in (training, validation))
         rng = np.random.default_rng([settings.seed, *name.encode()])
         count, size = math.ceil(passes * scale * len(own)), settings.batch_size
-        order = drawn([x.row.training_weight for x in own], count, rng, replacement=settings.sampling == "replacement")
+        order = drawn([weight(x) for x in own], count, rng, replacement=settings.sampling == "replacement")
         batches = [[own[n] for n in order[start : start + size]] for start in range(0, count, size)]
         return Phase(name, own, checks[: settings.validation_rows], batches, rate)
 

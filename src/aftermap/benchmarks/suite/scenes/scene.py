@@ -109,7 +109,9 @@ class Scene:
     def write_without(self, folder: Path, role: str) -> Path:
         """Beside the files that `write` made, an event that lacks a role."""
         path = folder / f"without-{role}.toml"
-        _write_event(path, [layer for layer in self._layers if layer.stated.get("role") != role])
+        # Places count their people too.
+        absent = (role, "places") if role == "population" else (role,)
+        _write_event(path, [layer for layer in self._layers if layer.stated.get("role") not in absent])
         return path
 
     def _add(self, role: str | None, suffix: str, stated: dict[str, Any], write: Callable[[Path], None]) -> None:
