@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,19 @@ def _cache_apart_from_the_users(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AFTERMAP_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """A Playwright browser. Its event loop would disturb other modules' tests, so it does not outlive its module."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which(os.environ.get("AFTERMAP_TEST_CHROMIUM", "chromium"))
+    if not program:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("no chromium on PATH: set AFTERMAP_TEST_CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture(scope="session")
