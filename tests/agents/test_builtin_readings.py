@@ -80,8 +80,9 @@ def test_only_a_plain_reference_is_taken_for_dry(tmp_path, asker, wet, when, col
 
 
 @pytest.mark.parametrize(("wet", "referred"), [(SERIES, False), (PAIR, True), ({"before": 5} | SERIES, True)])
-def test_assess_follows_the_same_rule(tmp_path, wet, referred):
+def test_assess_and_run_follow_the_same_rule(tmp_path, wet, referred):
     assessing = assessment_plan(aftermap.load(scenes(tmp_path, **wet)), lambda plan: None)
     water = next(step for step in assessing.plan.steps if step.id == "water")
     assert ("before" in water.args) == referred
     assert any("all water counts" in warning for warning in assessing.warnings) != referred
+    assert any("all water counts" in warning for warning in aftermap.run("flood", tmp_path).warnings) != referred

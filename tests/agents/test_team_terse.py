@@ -93,6 +93,17 @@ def test_each_sentence_of_a_question_needs_a_field_in_its_unit(executor, second,
     assert errors(episode) == objections
 
 
+def test_the_headline_answers_the_first_thing_asked(executor):
+    steps = call("plan", steps=["GA flood_extent exposure hazard_area"]), FLOOD, EXPOSE
+    ending = (
+        call("hazard_area", hazard="$1"),
+        call("answer", a=["$3.exposed", "$2.exposed"]),
+        call("refuse", why="layer"),
+    )
+    episode, _ = played(gateway(executor), *steps, *ending, question=f"{QUESTION} How large is the flood?")
+    assert errors(episode) == [("wrong_measure", "ORC")]
+
+
 @pytest.mark.parametrize(
     ("faults", "slip", "calls"),
     [

@@ -28,6 +28,7 @@ _COUNTED = {
     "km2": "km2|km²|hectares|acres|square \\w+",
 }
 _SHARE = re.compile(r"\b(what|which) (share|percent\w*|proportion|fraction)\b")
+_REQUEST = re.compile(r"\?$|\b(need|want|give|tell|list|report|show|name|find|count|state|say|work out|calculate)\b")
 _HAZARD_WORDS = {"flood": "flood|inundat|under water", "wildfire": "fire|burn", "earthquake": "quake|shak|mmi"}
 _CLOSING_ROLES = ("flood", "flood_depth", "sar", "landslide", "lava", "tsunami", "hazard")
 _NAMED_ROLES = ("zones", "places", "facilities", "shelters")
@@ -44,12 +45,14 @@ def misfits(question: str, run: Run, event: Event) -> Iterator[tuple[str, str]]:
         yield "unanswerable", f"No layer can tell about '{untold[0]}'. Refuse the question."
     is_number = isinstance(headline.value, int | float) and not isinstance(headline.value, bool)
     sentences, units = re.split(r"(?<=[.?!])\s+", asked), [each.unit for each in run.evidence.answer.values()]
+    wanted = _wanted_unit(asked)
     if len(sentences) > 1 and len(units) > 1:
         # Several things are asked, and the first field need answer only the first.
         for sought in filter(None, map(_wanted_unit, sentences)):
             if not any(unit and _measures(unit, sought) for unit in units):
                 yield "wrong_measure", f"The question asks for {sought}, but no field of the answer is in that unit."
-    elif is_number and headline.unit and (wanted := _wanted_unit(asked)) and not _measures(headline.unit, wanted):
+        wanted = _wanted_unit(next(filter(_REQUEST.search, sentences), ""))
+    if is_number and headline.unit and wanted and not _measures(headline.unit, wanted):
         yield "wrong_measure", f"The question asks for {wanted}, but the answer's first field is in {headline.unit}."
     if is_number or isinstance(headline.value, bool):
         for name in _names_in(question, event):

@@ -10,6 +10,7 @@ from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Result
 from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
 from aftermap.core.files import write_json
+from aftermap.workflows.dry_reference import without_doubtful_reference
 from aftermap.workflows.loader import load_plan, plan_from
 
 
@@ -28,17 +29,16 @@ def run(
     announce("Reading layers")
     event = load(*data, layers=layers)
     folder = output_folder(out, event) if out is not None else None
+    steps, doubts = without_doubtful_reference(steps, event)
     done = executor_for(event, settings).run(steps)
+    warnings = [*done.warnings, *(f"In this series, {doubt}." for doubt in doubts), *event_warnings(event)]
+    warnings += left_over(folder, (ANSWER_FILE,)) if folder else []
     document = {
         "format": 1,
         "figures": {name: figure.model_dump(mode="json") for name, figure in done.evidence.answer.items()},
         "omitted": dict(done.omitted),
         "assumptions": done.assumptions,
-        "warnings": list(
-            dict.fromkeys(
-                [*done.warnings, *event_warnings(event), *(left_over(folder, (ANSWER_FILE,)) if folder else [])]
-            )
-        ),
+        "warnings": list(dict.fromkeys(warnings)),
     }
     if folder:
         with saving(folder, done.evidence) as staging:
