@@ -1,13 +1,13 @@
 """A summary's figures and tables, arranged and worded for a document."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from aftermap.plans.evidence import Figure
 from aftermap.reports.display import MISSING, is_number, label, sentence_case, shown, unit_of, unit_sign
+from aftermap.reports.document import NOT_OBSERVED, Cell, KeyFigure, Sheet
 from aftermap.reports.summary import ResultTable, Summary, ZoneRow
 
-NOT_OBSERVED = "not observed"
 # Each headline figure, with those that qualify it.
 _HEADLINES = {
     "affected_area_km2": ("unobserved_area_km2", "patch_count", "largest_patch_km2"),
@@ -51,42 +51,6 @@ _NOTES = {
 }
 # Tables of things that are only worth listing by name, with what to say if they have none.
 _LISTS = {"places_cut_off_list": "", "unverified_bridges": _UNVERIFIED}
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    numeric: bool = False
-    # The id of the step behind it, where it is a figure.
-    step: str | None = None
-    # Smaller print beside it: a unit or a code.
-    aside: str = ""
-    # Its share of the column's largest value, where that is drawn as a bar.
-    share: float | None = None
-
-    @property
-    def faint(self) -> bool:
-        return self.text in ("0", MISSING, NOT_OBSERVED)
-
-
-@dataclass(frozen=True)
-class KeyFigure:
-    name: str
-    label: str
-    value: Cell
-    details: tuple["KeyFigure", ...] = ()
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table ready to print."""
-
-    title: str
-    header: list[Cell]
-    rows: list[list[Cell]]
-    remainders: list[list[Cell]] = field(default_factory=list)
-    total: list[Cell] | None = None
-    note: str = ""
 
 
 def key_figures(summary: Summary) -> list[KeyFigure]:
