@@ -1,0 +1,1 @@
+"""The workbench: files, roles, map tiles and runs, kept in one folder."""

@@ -1,0 +1,5 @@
+"""The workbench: what each request does."""
+
+
+class Workbench:
+    pass

@@ -1,0 +1,1 @@
+"""The workbench over HTTP: parse, call, reply."""
