@@ -1,0 +1,24 @@
+// The legend, with a switch for each layer.
+
+import { byId, el, fill } from "./dom.js";
+
+const box = byId("legend");
+box.open = matchMedia("(min-width: 761px)").matches;
+
+const swatch = ({ colour, shape }) => el(`span.swatch.${shape}`, { style: { color: colour } });
+
+function item({ key, info, title, detail, shown, result }, toggle) {
+  const tick = el("input", { type: "checkbox", checked: shown, "data-key": key, onchange: () => toggle(key, tick.checked) });
+  const single = info.legend.length === 1 && !result;
+  return el(
+    result ? "li.result" : "li",
+    {},
+    el("label", {}, tick, el("span", {}, el("bdi", {}, title), " ", el("small", {}, result ? "result" : detail)), single && swatch(info.legend[0])),
+    shown && !single && el("ul.plain", {}, info.legend.map((entry) => el("li", {}, swatch(entry), el("bdi", {}, entry.label)))),
+  );
+}
+
+export function drawLegend(entries, toggle) {
+  box.hidden = !entries.length;
+  fill(byId("legend-body"), el("ul.plain", {}, entries.map((entry) => item(entry, toggle))));
+}
