@@ -7,6 +7,7 @@ from aftermap.api.agents import Schema, check_choice, read_schema, reply_to
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Answer
+from aftermap.api.route_files import route_files
 from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
 from aftermap.core.files import write_json
 
@@ -31,9 +32,12 @@ def ask(
     event = load(*data, layers=layers)
     folder = output_folder(out, event) if out is not None else None
     reply = reply_to(question, executor_for(event, settings), agent=agent, model=model, schema=wanted)
-    stale = left_over(folder, (ANSWER_FILE,)) if folder and reply.run else []
+    routes = route_files(reply.run) if folder and reply.run else {}
+    stale = left_over(folder, (ANSWER_FILE, *routes)) if folder and reply.run else []
     document = replace(reply, warnings=(*reply.warnings, *event_warnings(event), *stale)).as_json()
     if folder and reply.run:
         with saving(folder, reply.run.evidence.model_copy(update={"question": question})) as staging:
             write_json(staging / ANSWER_FILE, document)
+            for name, write in routes.items():
+                write(staging / name)
     return Answer(document, reply.run)

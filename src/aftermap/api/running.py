@@ -8,6 +8,7 @@ from typing import Any
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Result
+from aftermap.api.route_files import route_files
 from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
 from aftermap.core.files import write_json
 from aftermap.workflows.dry_reference import without_doubtful_reference
@@ -32,7 +33,8 @@ def run(
     steps, doubts = without_doubtful_reference(steps, event)
     done = executor_for(event, settings).run(steps)
     warnings = [*done.warnings, *(f"In this series, {doubt}." for doubt in doubts), *event_warnings(event)]
-    warnings += left_over(folder, (ANSWER_FILE,)) if folder else []
+    routes = route_files(done) if folder else {}
+    warnings += left_over(folder, (ANSWER_FILE, *routes)) if folder else []
     document = {
         "format": 1,
         "figures": {name: figure.model_dump(mode="json") for name, figure in done.evidence.answer.items()},
@@ -43,4 +45,6 @@ def run(
     if folder:
         with saving(folder, done.evidence) as staging:
             write_json(staging / ANSWER_FILE, document)
+            for name, write in routes.items():
+                write(staging / name)
     return Result(document, done)

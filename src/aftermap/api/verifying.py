@@ -15,6 +15,7 @@ from aftermap.api.summarising import summarise
 from aftermap.core.errors import AftermapError, InputError
 from aftermap.layers.event import Event
 from aftermap.layers.loading import Discovery
+from aftermap.layers.saved_runs import stays_inside
 from aftermap.layers.source import Source
 from aftermap.plans.cache import Cache
 from aftermap.plans.comparison import differences
@@ -91,7 +92,7 @@ def _compare(evidence: Evidence, folder: Path, cache: Cache) -> Iterator[str]:
     if rerun:
         yield from _step_differences(evidence, rerun.evidence)
     for name, digest in evidence.outputs.items():
-        yield from _output_differences(folder / Path(name).name, digest, rerun)
+        yield from _output_differences(folder, name if stays_inside(name) else Path(name).name, digest, rerun)
 
 
 def _event_of(evidence: Evidence, used: list[Source], others: list[Source], cache: Cache) -> Event:
@@ -143,15 +144,15 @@ def _step_differences(recorded: Evidence, recomputed: Evidence) -> Iterator[str]
     yield from _within("The answer", *answers)
 
 
-def _output_differences(path: Path, digest: str, rerun: Run | None) -> Iterator[str]:
-    if not path.is_file():
-        yield f"{path.name}: is missing."
+def _output_differences(folder: Path, name: str, digest: str, rerun: Run | None) -> Iterator[str]:
+    if not (path := folder / name).is_file():
+        yield f"{name}: is missing."
         return
     if hash_output(path) != digest:
-        yield f"{path.name}: has been changed since it was written."
-    if rerun is None or path.name not in (SUMMARY_FILE, ANSWER_FILE):
+        yield f"{name}: has been changed since it was written."
+    if rerun is None or name not in (SUMMARY_FILE, ANSWER_FILE):
         return
-    if path.name == SUMMARY_FILE:
+    if name == SUMMARY_FILE:
         expected = summarise(rerun, []).model_dump(mode="json", include={"figures", "zones", "tables"})
     else:
         expected = {"figures": rerun.evidence.model_dump(mode="json")["answer"]}
@@ -160,7 +161,7 @@ def _output_differences(path: Path, digest: str, rerun: Run | None) -> Iterator[
     except InputError as error:
         yield str(error)
         return
-    yield from _within(path.name, {key: saved[key] for key in expected if key in saved}, expected)
+    yield from _within(name, {key: saved[key] for key in expected if key in saved}, expected)
 
 
 def _within(place: str, recorded: Any, recomputed: Any) -> Iterator[str]:

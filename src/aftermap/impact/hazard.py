@@ -39,6 +39,7 @@ def footprint_of_raster(
         gaps=polygons[codes == GAP],
         permanent=polygons[codes == PERMANENT],
         extent=extent,
+        grid=raster.grid,
     )
 
 

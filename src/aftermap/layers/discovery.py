@@ -7,6 +7,7 @@ from pathlib import Path
 from aftermap.core.errors import InputError
 from aftermap.layers.reading.formats import is_sidecar, source_files
 from aftermap.layers.reading.models import CARD_FILE, card_in, card_place, model_files
+from aftermap.layers.saved_runs import EVIDENCE_FILE, LAYERS_FILE, SET_ASIDE_FOLDER, saved_outputs
 from aftermap.layers.source import Source
 from aftermap.layers.stated import EVENT_FILE, EventFile, absolute, read_event_file
 from aftermap.layers.vocabulary import IGNORE, MODEL
@@ -32,7 +33,7 @@ def discover(paths: Sequence[Path], stated: Sequence[Source] = (), *, admits: _A
     """
     given = [_existing(path) for path in paths]
     warnings: list[str] = []
-    files = [(file, path.is_dir()) for path in given for file in _walk(path, set(), admits)]
+    files = [(file, path.is_dir()) for path in given for file in _layer_files(path, admits)]
     events: dict[Path, EventFile] = {}
     plain: dict[str, Source] = {}
     for file, in_folder in files:
@@ -86,7 +87,7 @@ def _expand(source: Source, warnings: list[str], admits: _Admits) -> list[Source
             return []
         card = replace(source, path=str(card_in(path)))
         return [card] if card.path == str(card_place(path)) or admits(card) else []
-    found = _walk(path, set(), lambda each: admits(replace(source, path=each.path)))
+    found = _layer_files(path, lambda each: admits(replace(source, path=each.path)))
     files = [file for file in found if file == path or file.name.lower() != EVENT_FILE]
     if not files and source.role != IGNORE:
         raise InputError(f"{path}: the folder holds no files.")
@@ -118,6 +119,15 @@ def _override(listed: list[Source], flagged: list[Source]) -> list[Source]:
     ]
 
 
+def _layer_files(path: Path, admits: _Admits) -> list[Path]:
+    """Of a results folder that is given by name, the GeoPackage is read, and not the exports that repeat it."""
+    files = list(_walk(path, set(), admits))
+    if path / EVIDENCE_FILE not in files:
+        return files
+    exports = {path / name for name in saved_outputs(path) if name != LAYERS_FILE}
+    return [file for file in files if file not in exports and not file.is_relative_to(path / SET_ASIDE_FOLDER)]
+
+
 def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
     if not admits(Source(path=str(path))):
         return
@@ -145,7 +155,7 @@ def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
         if entry.is_symlink() and not is_sidecar(entry) and not admits(Source(path=str(entry))):
             continue
         if entry.is_dir():
-            if not (entry / "evidence.json").is_file():
+            if not (entry / EVIDENCE_FILE).is_file():
                 yield from _walk(entry, visited, admits)
         elif entry.suffix.lower() == ".shx" and entry.stem.lower() not in stems:
             raise InputError(f"{entry.with_suffix('.shp')}: is missing, though other parts of the shapefile are there.")

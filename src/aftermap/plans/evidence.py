@@ -113,3 +113,5 @@ class Evidence(BaseModel):
     folder: str | None = None
     # The other files saved beside it, with their hashes.
     outputs: dict[str, str] = {}
+    # Results of earlier runs that stay in the folder. This is no evidence for them.
+    earlier_outputs: dict[str, str] = {}

@@ -14,8 +14,11 @@ from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 from aftermap.layers.table import Features
+from aftermap.reports.exports.styles import ZONE_TOTALS, style_table
+from aftermap.reports.exports.zone_totals import zone_layer
 from aftermap.reports.ground import affected_ground, unobserved_ground
 from aftermap.reports.scene import Scene
+from aftermap.reports.summary import Summary
 from aftermap.spatial.footprint import Footprint
 from aftermap.spatial.polygons import polygon_parts
 
@@ -24,13 +27,16 @@ _RESERVED = ("fid", "geom", "geometry")
 _SINGLE_TYPES = {"point": "Point", "line": "LineString", "polygon": "Polygon"}
 
 
-def write_geopackage(path: Path, scene: Scene) -> None:
-    """Coordinates are WGS84, or columns and rows without a CRS in a pixel frame."""
+def write_geopackage(path: Path, scene: Scene, summary: Summary | None = None) -> None:
+    """Coordinates are WGS84, or columns and rows without a CRS in a pixel frame. `summary` gives zone totals."""
+    from pyogrio import write_dataframe
     from pyogrio.errors import DataLayerError, DataSourceError
 
     layers = dict(_ground_layers(scene.footprint)) if scene.footprint is not None else {}
     layers |= scene.results()
     layers |= {name: next(_ground_layers(footprint))[1] for name, footprint in scene.change.items()}
+    if summary is not None and (zones := zone_layer(summary, scene)) is not None:
+        layers[ZONE_TOTALS] = zones
     # A GeoPackage without any layer does not open.
     layers = layers or {"affected": Features(rows=pd.DataFrame({"geometry": np.empty(0, dtype=object)}))}
     # Built elsewhere, because pyogrio takes a "!" in a path for an archive, and SQLite is slow on network drives.
@@ -39,6 +45,8 @@ def write_geopackage(path: Path, scene: Scene) -> None:
         try:
             for name, layer in layers.items():
                 _write_layer(built, name, layer)
+            if len(styles := style_table(layers, scene.footprint)):
+                write_dataframe(styles, built, layer="layer_styles", driver="GPKG", layer_options={"FID": "id"})
             shutil.copyfile(built, unfinished)
         except (DataLayerError, DataSourceError) as error:
             raise InputError(f"{path}: cannot be written: {error}") from error

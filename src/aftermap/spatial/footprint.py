@@ -8,6 +8,7 @@ import shapely
 
 from aftermap.core.arrays import Geometries, Geometry, Ints, no_geometries
 from aftermap.grid.frames import EARTH, Frame
+from aftermap.grid.grid import Grid
 from aftermap.layers.cards import Card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
@@ -52,6 +53,8 @@ class Footprint(Value):
     gaps: Geometries = field(default_factory=no_geometries)
     # Nothing is observed outside this. None where polygons gave the hazard, and all else counts as unaffected.
     extent: Geometry | None = None
+    # Of the raster that it was traced from.
+    grid: Grid | None = None
     area: Geometry | None = None
     # Ground that looks affected but is always so, such as permanent water. It counts as unaffected.
     permanent: Geometries = field(default_factory=no_geometries)

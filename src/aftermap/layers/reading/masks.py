@@ -47,7 +47,7 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
             raise notes.error(f"the stated legend leaves out {listing(f'{value:g}' for value in unexplained)}.")
         affected = dict.fromkeys(name for name in legend.values() if name not in (UNAFFECTED_CLASS, NOT_OBSERVED))
         notes.assume(f"of its classes, {listing(affected) or 'none'} count as affected.")
-    elif (own := _tagged_legend(scene, role)) and values <= set(own):
+    elif (own := own_legend(scene, role)) and values <= set(own):
         legend = own
         heed_caveat(scene.tags, notes)
     else:
@@ -78,7 +78,7 @@ def hazard_mask(scene: Scene, role: str) -> dict[str, Any]:
     return fields | {"bands": (replace(band, nodata=(*band.nodata, *map(float, unseen))),)}
 
 
-def _tagged_legend(scene: Scene, role: str) -> dict[int, str]:
+def own_legend(scene: Scene, role: str) -> dict[int, str]:
     """The legend in a mask that Aftermap wrote; empty for any other file."""
     tags = scene.dataset.tags()
     return tagged_legend(tags) if tags.get("AFTERMAP_ROLE") == role else {}

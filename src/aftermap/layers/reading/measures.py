@@ -12,7 +12,7 @@ from aftermap.core.text import fold, listing
 from aftermap.layers import vocabulary as v
 from aftermap.layers.raster import Band
 from aftermap.layers.reading import cells
-from aftermap.layers.reading.masks import hazard_mask
+from aftermap.layers.reading.masks import hazard_mask, own_legend
 from aftermap.layers.reading.names import key, words
 from aftermap.layers.reading.scene import Scene
 
@@ -44,7 +44,8 @@ def burn(scene: Scene) -> dict[str, Any]:
     found = scene.survey(band)
     values = found.classes(band.scale, band.offset)
     named = re.search(r"\b(d ?nbr|(delta|differenced) nbr)\b", words(f"{scene.name} {band.name} {scene.unit or ''}"))
-    if notes.source.legend or (values and values <= {*range(-1, 9), 255} and not (named and scene.is_float)):
+    has_legend = notes.source.legend or own_legend(scene, "burn")
+    if has_legend or (values and values <= {*range(-1, 9), 255} and not (named and scene.is_float)):
         return hazard_mask(scene, "burn")
     low, high = np.percentile(scene.samples[0], [1, 99])
     # Without a negative value, it could as well be a day of burning or a percentage.
@@ -97,7 +98,8 @@ def years(scene: Scene, role: str) -> dict[str, Any]:
         calendar = calendar and bool(((sampled == 0) | (sampled > 1800)).all())
     counts = values - {255}
     since_2000 = role == "forest_loss" and whole and found.low >= 0 and found.distinct and max(counts, default=0) < 50
-    if notes.source.legend or not (calendar or (since_2000 and (named or max(counts, default=0) > 1))):
+    has_legend = notes.source.legend or own_legend(scene, role)
+    if has_legend or not (calendar or (since_2000 and (named or max(counts, default=0) > 1))):
         return hazard_mask(scene, role)
     (band,) = scene.without([band], found.fills | (set() if calendar else values & {255}))
     if not calendar:

@@ -19,7 +19,7 @@ from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import band_in, cues, length_unit_in, metres_per, words
 from aftermap.layers.reading.object_masks import object_mask
 from aftermap.layers.reading.optical import optical
-from aftermap.layers.reading.own_tags import heed_caveat
+from aftermap.layers.reading.own_tags import heed_caveat, tagged_legend
 from aftermap.layers.reading.radar import radar
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
 from aftermap.layers.reading.units import check_depths, depth_in_metres
@@ -56,6 +56,9 @@ def _water_mask(scene: Scene, water: str) -> dict[str, Any]:
     if ours and values and values <= set(WATER_MASK_LEGEND):
         heed_caveat(scene.tags, notes)
         return {"bands": (replace(band, nodata=(*band.nodata, 255.0)),), "legend": dict(WATER_MASK_LEGEND)}
+    if ours and values and values <= set(own := tagged_legend(scene.tags)):
+        heed_caveat(scene.tags, notes)
+        return {"bands": (replace(band, nodata=(*band.nodata, 255.0)),), "legend": own, "gives_way": "is in classes"}
     unit = notes.source.unit or scene.tagged_unit
     if water == FLOOD and not notes.source.legend and (values is None or metres_per(unit or "")):
         return _depth_called_flood(scene, found, has_unit=bool(unit or length_unit_in(scene.name)))
