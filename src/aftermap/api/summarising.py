@@ -71,6 +71,7 @@ def summarise(run: Run, warnings: list[str]) -> Summary:
         zones=_zone_rows(run),
         tables=tables,
         omitted=omitted,
+        observed=_observed(run),
         assumptions=run.assumptions,
         warnings=list(
             dict.fromkeys([*run.warnings, *(f"{name} is left out. {omitted[name]}" for name in unknown), *warnings])
@@ -86,6 +87,15 @@ def summarise(run: Run, warnings: list[str]) -> Summary:
             for layer in evidence.inputs
         ],
     )
+
+
+def _observed(run: Run) -> str | None:
+    if isinstance(footprint := run.values.get("hazard"), Footprint):
+        return footprint.date
+    dates = [
+        x.date for x in run.evidence.inputs if x.role in ("buildings", "damage") and x.date and x.date[0].isdigit()
+    ]
+    return max(dates, default=None)
 
 
 def unused_layers(run: Run, event: Event) -> list[str]:

@@ -1,13 +1,16 @@
 """How figures are named and rounded for a reader."""
 
 import math
+import re
 from typing import Any
 
 from aftermap.core.text import listing
 
 MISSING = "–"
 # Units that count whole things, though a share of a population cell makes some counts fractional.
-_COUNTED = ("people", "buildings", "facilities", "places", "shelters", "bridges", "patches", "count")
+_COUNTED = ("people", "buildings", "facilities", "places", "shelters", "bridges", "patches", "count", "toilets", "taps")
+_SINGULARS = {"people": "person", "facilities": "facility", "patches": "patch"}
+_RELIEF_UNITS = ("L", "L/day", "kcal")
 _UNIT_SIGNS = {"km2": "km²", "m2": "m²", "m3": "m³"}
 _UNIT_SUFFIXES = ("km2", "km", "m2", "m", "pct", "min", "ha")
 _AFFECTED = {
@@ -41,6 +44,13 @@ _LABELS = {
     "severe_area_m2": "severely damaged footprint",
     "damage_severity": "severity, from 0 to 1",
     "minutes_before": "time before",
+    "needs_people": "people reckoned for",
+    "needs_water_l_per_day": "water a day",
+    "needs_water_l": "water for the period",
+    "needs_food_kcal": "food for the period",
+    "needs_covered_space_m2": "covered space needed",
+    "needs_toilets": "toilets needed",
+    "needs_taps": "taps needed",
     "km_before": "distance before",
 }
 _WORDS = {"unobserved": "not observed", "unexposed": "not exposed"} | {x: x.upper() for x in ("mmi", "ndvi", "no2")}
@@ -84,6 +94,21 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def amount(value: float, unit: str | None) -> str:
+    """A number with its unit, for a sentence: "1 facility", "4.81 km²"."""
+    number = shown(value, unit)
+    if unit in (None, "count", "%"):
+        return number + ("%" if unit == "%" else "")
+    if unit in _COUNTED and number in ("1", "< 1"):
+        return f"{number} {_SINGULARS.get(str(unit), str(unit)[:-1])}"
+    return f"{number} {unit_sign(unit) or unit}"
+
+
+def for_readers(reason: str) -> str:
+    """Without the advice on flags, which is for whoever ran the command."""
+    return re.sub(r" ?Give (?:one|them|it) with --layer \S+=PATH\.", "", reason)
+
+
 def shown(value: Any, unit: str | None = None) -> str:
     """A value as text. Rounding never turns something into nothing, nor nearly all into all."""
     if value is None:
@@ -102,7 +127,13 @@ def shown(value: Any, unit: str | None = None) -> str:
         return "0"
     if isinstance(value, int):
         return f"{value:,}"
-    decimals = 0 if unit in (*_COUNTED, "%") or abs(value) >= 1000 else 1 if unit == "km" or abs(value) >= 100 else 2
+    decimals = (
+        0
+        if unit in (*_COUNTED, *_RELIEF_UNITS, "%") or abs(value) >= 1000
+        else 1
+        if unit == "km" or abs(value) >= 100
+        else 2
+    )
     if unit == "min" and abs(value) < 100:
         decimals = 1
     if unit == "km" and abs(value) < 1:

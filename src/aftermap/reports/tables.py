@@ -32,7 +32,7 @@ _SEVERITY = ("people_exposed", "buildings_exposed", "places_exposed", "affected_
 _REMAINDER_ROWS = 2
 # Per cent. Less than this is a sliver where two outlines differ.
 _NOTHING_OBSERVED = 1e-3
-_MOST_ROWS = 300
+MOST_ROWS = 300
 _BAND_TABLES = {
     "area_by_band": "affected_area_km2",
     "people_by_band": "people_exposed",
@@ -43,6 +43,19 @@ _BAND_TABLES = {
 _TITLES = {"typed_buildings_by_kind": "Facilities known only from building types"}
 _IMPLIED: dict[str, dict[str, object]] = {"places_cut_off_list": {"access": "cut_off", "count": 1}}
 _STATES = {"affected": "exposed", "unaffected": "not exposed", "unobserved": NOT_OBSERVED}
+_DAMAGE_COLUMNS = (
+    "name",
+    "code",
+    "graded",
+    "ungraded",
+    "intact",
+    "possibly_damaged",
+    "damaged",
+    "severe",
+    "destroyed",
+    "damaged_pct",
+    "observed_pct",
+)
 _UNVERIFIED = "Taken as open, though they cross affected ground. Check each before relying on it."
 _NOTES = {
     "places_cut_off_list": "Times and distances are to the nearest destination, before the roads were closed.",
@@ -54,7 +67,7 @@ _LISTS = {"places_cut_off_list": "", "unverified_bridges": _UNVERIFIED}
 
 
 def key_figures(summary: Summary) -> list[KeyFigure]:
-    """Every figure once: as a headline, or under the headline that it qualifies."""
+    """Every figure once, but for needs: as a headline, or under the headline that it qualifies."""
 
     def entry(name: str, details: tuple[KeyFigure, ...] = ()) -> KeyFigure:
         figure = summary.figures[name]
@@ -72,7 +85,7 @@ def key_figures(summary: Summary) -> list[KeyFigure]:
         if name in summary.figures
     ]
     placed = {figure.name for headline in headlines for figure in (headline, *headline.details)}
-    return headlines + [entry(name) for name in summary.figures if name not in placed]
+    return headlines + [entry(name) for name in summary.figures if name not in placed and not name.startswith("needs_")]
 
 
 def zone_sheets(summary: Summary) -> list[Sheet]:
@@ -104,6 +117,17 @@ def zone_sheets(summary: Summary) -> list[Sheet]:
     return sheets + ([_zone_sheet(summary, zones, second, "Other figures by zone", "")] if second else [])
 
 
+def zone_cell(zone: ZoneRow, name: str) -> Cell:
+    """A zero in a zone of which nothing was observed is no zero."""
+    if (figure := zone.figures.get(name)) is None:
+        return Cell(MISSING, True)
+    observed = zone.figures.get("observed_pct")
+    unseen = observed is not None and is_number(observed.value) and observed.value < _NOTHING_OBSERVED
+    if unseen and figure.value == 0 and "observed" not in name:
+        return Cell(NOT_OBSERVED, True)
+    return Cell(shown(figure.value, figure.unit), True, aside=unit_sign(figure.unit))
+
+
 def _step_of(summary: Summary, name: str) -> str:
     return next(zone.figures[name].evidence for zone in summary.zones if name in zone.figures)
 
@@ -113,40 +137,35 @@ def _zone_sheet(
 ) -> Sheet:
     largest = max((_number(zone.figures.get(bar or "")) for zone in zones), default=0)
 
-    def cell(name: str, figure: Figure | None, *, unseen: bool = False, barred: bool = False) -> Cell:
-        if figure is None:
-            return Cell(MISSING, True)
-        if unseen and figure.value == 0 and "observed" not in name:
-            return Cell(NOT_OBSERVED, True)
-        share = _number(figure) / largest if barred and name == bar and largest else None
-        return Cell(shown(figure.value, figure.unit), True, share=share)
+    def cell(zone: ZoneRow, name: str, barred: bool) -> Cell:
+        share = _number(zone.figures.get(name)) / largest if barred and name == bar and largest else None
+        return replace(zone_cell(zone, name), aside="", share=share)
 
     def row(zone: ZoneRow, *, barred: bool = False) -> list[Cell]:
-        observed = zone.figures.get("observed_pct")
-        unseen = observed is not None and is_number(observed.value) and observed.value < _NOTHING_OBSERVED
-        cells = (cell(name, zone.figures.get(name), unseen=unseen, barred=barred) for name in names)
+        cells = (cell(zone, name, barred) for name in names)
         return [Cell(zone.name, aside=zone.code or "" if zone.code != zone.name else ""), *cells]
 
     header = [Cell("Zone")]
     for name in names:
         sample = next(zone.figures[name] for zone in summary.zones if name in zone.figures)
         header.append(Cell(label(name, summary.hazard), True, sample.evidence, unit_sign(sample.unit)))
-    if len(zones) > _MOST_ROWS:
+    if len(zones) > MOST_ROWS:
         note = f"{note} {_cut_short(len(zones))}"
     return Sheet(
         title,
         header,
-        [row(zone, barred=True) for zone in zones[:_MOST_ROWS]],
+        [row(zone, barred=True) for zone in zones[:MOST_ROWS]],
         [row(zone) for zone in summary.zones[-_REMAINDER_ROWS:]],
-        [Cell("Total"), *(cell(name, summary.figures.get(name)) for name in names)],
+        [Cell("Total"), *(cell(ZoneRow(name="", figures=summary.figures), name, False) for name in names)],
         note,
     )
 
 
-def other_sheets(summary: Summary) -> list[Sheet]:
-    sheets = [_band_sheet(summary)]
-    sheets += [_plain_sheet(name, table) for name, table in summary.tables.items() if name not in _BAND_TABLES]
-    return [sheet for sheet in sheets if sheet is not None]
+def other_sheets(summary: Summary) -> dict[str, Sheet]:
+    """By the table's name. Needs have a section of their own."""
+    tables = {name: x for name, x in summary.tables.items() if name not in (*_BAND_TABLES, "needs_by_zone")}
+    sheets = {"bands": _band_sheet(summary)} | {name: _plain_sheet(name, table) for name, table in tables.items()}
+    return {name: sheet for name, sheet in sheets.items() if sheet is not None}
 
 
 def _band_sheet(summary: Summary) -> Sheet | None:
@@ -173,6 +192,10 @@ def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
         return Sheet(label(name), [], [], note=f"{_LISTS[name]} {note}".strip())
     present = dict.fromkeys(column for row in table.rows for column in row)
     columns = [column for column in present if _informative(name, column, table)] or list(present)
+    if {"zone", "name", "code"} <= set(present):  # A table by zone, whose key only repeats the name.
+        columns = [column for column in columns if column != "zone"]
+    if name.startswith("damage_by_") and "severe" in present:
+        columns = [column for column in columns if column in _DAMAGE_COLUMNS]
     units = {column: table.units.get(column) or unit_of(column) for column in columns}
     numeric = {column: any(is_number(row.get(column)) for row in table.rows) for column in columns}
 
@@ -189,8 +212,8 @@ def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
         Cell(label(column), numeric[column], table.evidence if number == 0 else None, unit_sign(units[column]))
         for number, column in enumerate(columns)
     ]
-    rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:_MOST_ROWS]]
-    notes = [_NOTES.get(name, ""), _cut_short(len(table.rows)) if len(table.rows) > _MOST_ROWS else ""]
+    rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:MOST_ROWS]]
+    notes = [_NOTES.get(name, ""), _cut_short(len(table.rows)) if len(table.rows) > MOST_ROWS else ""]
     return Sheet(_TITLES.get(name) or label(name), header, rows, note=" ".join(notes).strip())
 
 
@@ -202,7 +225,7 @@ def _informative(name: str, column: str, table: ResultTable) -> bool:
 
 
 def _cut_short(count: int) -> str:
-    return f"The first {_MOST_ROWS} of {count:,} rows are shown; summary.json has them all."
+    return f"The first {MOST_ROWS} of {count:,} rows are shown; summary.json has them all."
 
 
 def _number(figure: Figure | None) -> float:

@@ -36,6 +36,8 @@ _READINGS = {
 }
 # With damage but no footprint, grades alone close roads.
 _ACCESS_BY_GRADE = [{"id": "network", "tool": "road_network", "args": {"roads": "@roads"}}, {"include": "access"}]
+# Hazards that can drive people from their homes at once, so that relief needs are worth reckoning.
+_SUDDEN = ("flood", "earthquake", "hazard", "wildfire")
 _CHOOSE = "--set hazard=NAME"
 
 
@@ -68,6 +70,8 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
             f"begin with {others}. Choose one with {_CHOOSE}."
         )
         plans[1:] = [optional(prefixed(plan, f"{plan.name}_")) for plan in plans[1:]]
+    if plans and plans[0].name in _SUDDEN:
+        plans.append(plan_from({"steps": [{"include": "needs"}]}, "needs"))
     if plans and _shows_change(event, plans[0].name):
         plans.append(optional(load_plan("change")))
     if _shows_damage(event) and not (hazard and refusals):

@@ -80,13 +80,19 @@ def assess(
     out: Folder = _OUT,
     layers: LayerFlags = None,
     sets: SetFlags = None,
+    since: Annotated[Path | None, typer.Option(metavar="DIR", help="An earlier assessment to compare with.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER:NAME", help="A language model to write the highlights.")
+    ] = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Compute all that these layers can tell, as a report."""
 
     def work() -> dict[str, Any]:
-        return aftermap.assess(paths or [], layers=layers_of(layers), settings=settings_of(sets), out=out).to_dict()
+        return aftermap.assess(
+            paths or [], layers=layers_of(layers), settings=settings_of(sets), out=out, since=since, model=model
+        ).to_dict()
 
     carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug)
 

@@ -1,0 +1,1 @@
+"""The report's interactive map, as data for its script."""
