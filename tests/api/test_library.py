@@ -44,7 +44,7 @@ def test_results_are_not_written_among_the_inputs(village):
 
 def test_a_failed_write_leaves_the_earlier_results_whole(village, tmp_path, monkeypatch):
     aftermap.assess(village, out=tmp_path)
-    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     def full_disk(*_):
         raise OSError(28, "No space left on device")
@@ -52,4 +52,4 @@ def test_a_failed_write_leaves_the_earlier_results_whole(village, tmp_path, monk
     monkeypatch.setattr("aftermap.reports.geopackage.write_geopackage", full_disk)
     with pytest.raises(aftermap.InputError, match="No space left"):
         aftermap.assess(village, out=tmp_path, settings={"min_depth_m": 1})
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before

@@ -29,7 +29,8 @@ def test_assess_prints_what_it_saves_and_verifies(village, tmp_path):
     assert printed == json.loads((out / "summary.json").read_text(encoding="utf-8"))
     assert printed["figures"]["people_exposed"] == {"value": about(30), "unit": "people", "evidence": "people"}
     assert "buildings_exposed" not in printed["figures"]
-    assert {path.name for path in out.iterdir()} == {"summary.json", "evidence.json", "layers.gpkg", "report.html"}
+    files = {"summary.json", "evidence.json", "layers.gpkg", "report.html", "report.pdf", "tables.xlsx"}
+    assert {path.name for path in out.iterdir()} == {*files, "tables", "rasters", "maps"}
     assert document("verify", out)["ok"]
     (out / "layers.gpkg").unlink()
     assert document("verify", out, status=1)["differences"] == ["layers.gpkg: is missing."]

@@ -7,7 +7,16 @@ from aftermap.api.comparing import compared, read_earlier
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Assessment
-from aftermap.api.saving import LAYERS_FILE, REPORT_FILE, SUMMARY_FILE, left_over, output_folder, saving
+from aftermap.api.saving import (
+    LAYERS_FILE,
+    PDF_FILE,
+    REPORT_FILE,
+    SUMMARY_FILE,
+    left_over,
+    output_folder,
+    saving,
+    staged,
+)
 from aftermap.api.summarising import scene_of, summarise, unused_layers
 from aftermap.core.files import write_json
 from aftermap.llm.model import Model, ProviderError
@@ -48,12 +57,13 @@ def assess(
     if folder:
         from aftermap.reports.atlas import illustrations
         from aftermap.reports.composing import compose
+        from aftermap.reports.exports import write_exports
         from aftermap.reports.geopackage import write_geopackage
+        from aftermap.reports.pdf import write_pdf
         from aftermap.reports.report import write_report
         from aftermap.reports.webmap.packing import web_map
 
         scene = scene_of(run, event)
-        summary.warnings += left_over(folder, (SUMMARY_FILE, REPORT_FILE, LAYERS_FILE))
         with saving(folder, run.evidence) as staging:
             announce("Drawing the maps")
             pictures = illustrations(scene, summary)
@@ -61,8 +71,11 @@ def assess(
             announce("Writing the report")
             document = compose(summary, run.evidence, pictures)
             write_report(staging / REPORT_FILE, document, web_map(scene, summary))
-            announce("Writing the layers")
-            write_geopackage(staging / LAYERS_FILE, scene)
+            summary.warnings += write_pdf(staging / PDF_FILE, document)
+            announce("Writing the layers and tables")
+            write_geopackage(staging / LAYERS_FILE, scene, summary)
+            summary.warnings += write_exports(staging, summary, run.evidence, scene, pictures)
+            summary.warnings += left_over(folder, (SUMMARY_FILE, *staged(staging)))
             write_json(staging / SUMMARY_FILE, summary.model_dump(mode="json"))
     return Assessment(summary.model_dump(mode="json"), run)
 

@@ -18,7 +18,7 @@ from aftermap.reports.pdf_fonts import choose_fonts
 _TEMPLATES = Path(__file__).parent / "templates"
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/svg+xml": ".svg"}
 # A wider table is split, and each part repeats the first column.
-_MOST_COLUMNS = 9
+_MOST_COLUMNS = 11
 
 
 def write_pdf(path: Path, document: Document) -> list[str]:

@@ -71,15 +71,16 @@ def _symbol_layer(rule: Rule, geometry: str) -> tuple[str, dict[str, object]]:
 
 def palette_style(entries: Sequence[tuple[int, str, str]], *, unseen: str) -> str:
     """For a raster of classes: each value, its name and its colour. 0 is clear, and no data is not."""
-    root, renderer = _raster("paletted", nodataColor=_rgba(unseen, 130))
+    root, renderer = _raster("paletted", nodataColor=_rgba(unseen))
     colours = SubElement(renderer, "colorPalette")
     for value, name, colour in entries:
         SubElement(colours, "paletteEntry", value=str(value), label=name, color=colour, alpha="255" if value else "0")
     return _document(root)
 
 
-def ramp_style(metres: Mapping[float, str]) -> str:
-    root, renderer = _raster("singlebandpseudocolor", classificationMin="0", classificationMax=str(max(metres)))
+def ramp_style(metres: Mapping[float, str], *, unseen: str) -> str:
+    limits = {"classificationMin": "0", "classificationMax": str(max(metres))}
+    root, renderer = _raster("singlebandpseudocolor", nodataColor=_rgba(unseen), **limits)
     ramp = SubElement(SubElement(renderer, "rastershader"), "colorrampshader", colorRampType="INTERPOLATED", clip="0")
     for depth, colour in metres.items():
         SubElement(ramp, "item", value=str(depth), label=f"{depth:g} m", color=colour, alpha="255" if depth else "0")
@@ -91,8 +92,8 @@ def _raster(kind: str, **settings: str) -> tuple[Element, Element]:
     return root, SubElement(SubElement(root, "pipe"), "rasterrenderer", settings, type=kind, band="1", opacity="1")
 
 
-def _rgba(colour: str, alpha: int = 255) -> str:
-    return ",".join(map(str, (*bytes.fromhex(colour[1:]), alpha)))
+def _rgba(colour: str) -> str:
+    return ",".join(map(str, (*bytes.fromhex(colour[1:]), 255)))
 
 
 def _document(root: Element) -> str:

@@ -86,7 +86,7 @@ def _hazard(folder: Path, footprint: Footprint, caveats: list[str]) -> list[str]
         return [f"rasters/flood_depth.tif is not written: {depth.title} is too large to copy quickly."]
     path, tags = folder / "flood_depth.tif", _tags("flood_depth", [*caveats, *depth.warnings])
     write_cog(path, depth.grid, _depths(depth, footprint, mask), dtype="float32", nodata=np.nan, tags=tags, unit="m")
-    write_text(path.with_suffix(".qml"), qml.ramp_style(_DEPTH_COLOURS))
+    write_text(path.with_suffix(".qml"), qml.ramp_style(_DEPTH_COLOURS, unseen=palette.VEIL))
     return []
 
 

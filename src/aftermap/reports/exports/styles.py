@@ -82,7 +82,8 @@ def style_table(layers: Mapping[str, Features], footprint: Footprint | None) -> 
         for geometry in _geometries(layer)
         for number, (title, rules) in enumerate(_styles(name, layer, footprint, geometry))
     ]
-    return pd.DataFrame(rows)
+    # QGIS orders styles by this column, and loads none without it.
+    return pd.DataFrame(rows).assign(update_time=pd.Timestamp.now("UTC").floor("s"))
 
 
 def _geometries(layer: Features) -> list[str]:

@@ -20,12 +20,15 @@
   if number == none { return body }
   link(step-label(number), {
     body
-    if mark { sym.space.nobreak.narrow + text(size: 6pt, weight: "regular", fill: accent, "[" + str(number) + "]") }
+    if mark { sym.space.nobreak + text(size: 6pt, weight: "regular", fill: accent, "[" + str(number) + "]") }
   })
 }
 
 // Without a place to break, a long word would run over its neighbours.
-#let breakable(words) = words.replace(regex("[!-~]{25,}"), long => long.text.clusters().chunks(12).map(array.join).join("\u{200b}"))
+#let breakable(words) = words.replace(
+  regex("[\p{Latin}\d_]{28,}"),
+  long => long.text.clusters().chunks(12).map(array.join).join("\u{200b}"),
+)
 // Keeps a right-to-left name from reordering the figures beside it.
 #let plain(words) = breakable(words).replace(
   regex("[\p{Arabic}\p{Hebrew}]([\p{Arabic}\p{Hebrew}\p{M} ]*[\p{Arabic}\p{Hebrew}\p{M}])?"),
@@ -49,7 +52,7 @@
   let body = list(spacing: 0.85em, marker: text(fill: accent, sym.bullet), ..it.items.map(spans))
   if it.style == "highlight" { panel(accent, wash, text(size: 9.5pt, body)) } else if it.style == "warning" {
     warning(text(size: 8.5pt, body))
-  } else { body }
+  } else { text(size: if it.title != "" { 8pt } else { 9pt }, body) }
 }
 
 #let amount(cell, size, weight) = cited(
@@ -79,6 +82,8 @@
 )
 
 #let table-cell(cell, step: none, heading: false) = table.cell(
+  // Long text may run on to the next page.
+  breakable: cell.text.len() > 300,
   align: (if cell.numeric { right } else { left }) + (if heading { bottom } else { top }),
   {
     if cell.share != none {
@@ -92,13 +97,21 @@
 
 #let ruled = table.with(stroke: (_, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.3pt + rule }), inset: (x: 3.5pt, y: 3.5pt))
 
+// A column's share of the width grows with its longest entry, but more slowly, since text can wrap.
+#let column-width(part, at) = {
+  let entries = (part.rows + part.remainders + part.total).map(row => row.at(at))
+  let letters = entries.map(cell => cell.text.clusters().len() + cell.aside.len() * 0.8)
+  let heading = part.header.first().at(at).text.split().map(word => word.len() * 1.1)
+  calc.pow(calc.clamp(calc.max(0, ..letters, ..heading), 9, 70), 0.8) * 1fr
+}
+
 #let sheet-part(part) = {
   let header = part.header.first()
   let row(cells, ..look) = cells.zip(header).map(((cell, head)) => table-cell(cell, step: head.step, ..look))
   set text(size: 7.5pt)
   set par(leading: 0.45em)
-  block(breakable: part.rows.len() > 12, ruled(
-    columns: header.enumerate().map(((at, cell)) => if cell.numeric { 1fr } else if at == 0 { 2fr } else { 1.4fr }),
+  block(breakable: part.rows.len() > 15, ruled(
+    columns: range(header.len()).map(column-width.with(part)),
     fill: (_, y) => if y == 0 or y > part.rows.len() + part.remainders.len() { wash },
     table.header(..row(header, heading: true)),
     ..(part.rows + part.remainders).map(row).flatten(),
@@ -131,7 +144,7 @@
   set text(size: 7pt)
   set par(leading: 0.45em)
   ruled(
-    columns: (auto, 1fr, 1fr, 3.6fr),
+    columns: (auto, 34mm, 26mm, 1fr),
     fill: (_, y) => if y == 0 { wash },
     table.header([*No.*], [*Step*], [*Tool*], [*Arguments*]),
     ..it.steps.map(step => (

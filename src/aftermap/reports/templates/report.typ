@@ -21,7 +21,7 @@
     let stamp = if head.synthetic != "" { text(fill: alarm, weight: "bold", "SYNTHETIC · ") }
     ends(stamp + strong(head.kicker) + " · " + plain(shortened(head.title)), head.as_of)
   },
-  footer: context ends(doc.footer, [Page #counter(page).display() of #counter(page).final().first()]),
+  footer: context ends(text(size: 6.5pt, doc.footer), [Page #counter(page).display() of #counter(page).final().first()]),
 )
 
 #if head.synthetic != "" { block(width: 100%, fill: alarm, inset: 7pt, text(fill: white, strong(head.synthetic))) }
