@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import BboxImage
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from PIL import Image, ImageOps
@@ -30,10 +29,7 @@ class Sheet:
         self.pixels = Affine2D().scale(1 / _DPI) + self.page.inches
 
     def finish(self, height: float) -> Picture:
-        figure = self.page.finish(math.ceil(height) / _DPI)
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()
-        return Picture(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"), tuple(self.page.warnings))
+        return Picture.of(self.page.finish(math.ceil(height) / _DPI), self.page.warnings)
 
     def add(self, artist: Any, clip: Box | None = None) -> None:
         artist.set_transform(self.pixels)

@@ -2,17 +2,14 @@
 
 from dataclasses import replace
 
-import numpy as np
 import shapely
 
-from aftermap.reports.maps import symbols
+from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Detail, Fill, Map
 from aftermap.reports.maps.symbols import GROUND, LIMITS, ROADS
 from aftermap.reports.maps.themes import sheet_of
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
-
-_COLOURS = {"persistent": "#4d9bd9", "receded": "#f3d48a", "new": "#7a0c2e"}
 
 
 def change_map(scene: Scene, summary: Summary) -> Map | None:
@@ -20,23 +17,14 @@ def change_map(scene: Scene, summary: Summary) -> Map | None:
     if (new := scene.change.get("new")) is None:
         return None
     compared = replace(scene, footprint=new)
-    beyond = None if new.extent is None else np.array([new.extent])
     layers = (
         *symbols.backdrop(scene),
         *(
             Fill(scene.change[name].pieces, name.capitalize(), GROUND, colour=colour)
-            for name, colour in _COLOURS.items()
+            for name, colour in palette.CHANGE.items()
             if name in scene.change
         ),
-        Fill(
-            new.gaps,
-            "Not observed on every date",
-            GROUND,
-            colour="#c9c6c0",
-            opacity=0.35,
-            hatch="#8b8880",
-            outside=beyond,
-        ),
+        symbols.not_observed(new, "Not observed on every date"),
         *symbols.road_network(scene.roads),
         *symbols.limits(compared),
         *symbols.names(compared),
@@ -45,4 +33,9 @@ def change_map(scene: Scene, summary: Summary) -> Map | None:
     sheet = sheet_of(compared, summary, "change on common ground", figures, layers)
     _, pieces = new.clip(new.pieces)
     detail = Detail(pieces, shapely.area(pieces), "ground newly affected") if len(pieces) else None
-    return sheet and replace(sheet, groups=(GROUND, ROADS, LIMITS), detail=detail)
+    if sheet is None:
+        return None
+    dates = [ground.date or "" for name in ("receded", "new") if (ground := scene.change.get(name))]
+    dated = len(dates) == 2 and all(date[:1].isdigit() for date in dates)
+    notes = (f"From {dates[0]} to {dates[1]}.", *sheet.notes[1:]) if dated else sheet.notes
+    return replace(sheet, groups=(GROUND, ROADS, LIMITS), detail=detail, notes=notes)

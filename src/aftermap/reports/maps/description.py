@@ -1,7 +1,10 @@
 """A map as data. Geometry is in the map's frame; widths and sizes are in points."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias
+
+import shapely
 
 from aftermap.core.arrays import Floats, Geometries, no_geometries
 from aftermap.grid.frames import EARTH, Frame
@@ -15,6 +18,10 @@ class Styled:
     geometries: Geometries
     label: str | None = None
     group: str = ""
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return shapely.bounds(self.geometries)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +72,8 @@ class Names:
     colour: str = "#1b2530"
     size: float = 7.0
     italic: bool = False
+    # False for points that stand for regions: the name is centred there if it can be.
+    dots: bool = True
     # Names are moved off these where there is room nearby.
     avoid: Geometries = field(default_factory=no_geometries)
 

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from aftermap.core.arrays import Floats
+from aftermap.core.arrays import Floats, Geometries
 from aftermap.reports.maps.description import Detail, Map
 from aftermap.reports.maps.page import Box
 from aftermap.reports.maps.panel import Panel, middles
@@ -30,6 +30,8 @@ _LEAST_ZOOM, _USUAL_ZOOM = 2.0, 4.0
 _WORTH_A_PANEL = 0.1
 # Windows are tried at steps of this fraction of their size.
 _STEPS = 15
+# A focus of more shapes than this is reduced to a box for each cell of a grid.
+_MANY_SHAPES, _CELLS = 5000, 64
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Layout:
 
 def lay_out(description: Map, left: float, top: float, width: float) -> Layout:
     """Details are set into a corner that a long, thin focus leaves empty; otherwise they go below."""
+    description = replace(description, focus=_coarse(description.focus))
     plane, extent = _extent(description)
     across, down = np.maximum(extent[1] - extent[0], 1e-9)
 
@@ -68,6 +71,23 @@ def lay_out(description: Map, left: float, top: float, width: float) -> Layout:
     return Layout(
         main, _detail_panels(main, detail, [replace(half, width=width)]) if len(details) == 1 else details, side
     )
+
+
+def _coarse(focus: Geometries) -> Geometries:
+    if len(focus) <= _MANY_SHAPES:
+        return focus
+    bounds = shapely.bounds(focus)
+    # Those cut at the antimeridian have bounds that go round the world.
+    wide = bounds[:, 2] - bounds[:, 0] > 180
+    bounds = bounds[~wide & np.isfinite(bounds[:, 0])]
+    if not len(bounds):
+        return focus
+    corners = bounds[:, :2] - bounds[:, :2].min(axis=0)
+    cell = (corners / np.maximum(corners.max(axis=0), 1e-9) * (_CELLS - 1)).astype(int) @ (_CELLS, 1)
+    order = np.argsort(cell)
+    starts = np.flatnonzero(np.diff(cell[order], prepend=-1))
+    low, high = np.minimum.reduceat(bounds[order, :2], starts), np.maximum.reduceat(bounds[order, 2:], starts)
+    return np.concatenate([shapely.box(*low.T, *(high + 1e-9).T), focus[wide]])
 
 
 def _extent(description: Map) -> tuple[Plane, Floats]:

@@ -1,6 +1,7 @@
 """Placing names so that none collides with another, or with a symbol."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -14,7 +15,7 @@ from aftermap.reports.maps.panel import Panel, middles
 
 _NAMES_PER_SQUARE_INCH = 1.1
 _MOST_TRIED = 400
-_LONGEST = 32
+_LONGEST = 40
 _PADDING, _DOT = 0.025, 0.018
 # Where a name is tried, around its point: across and down.
 _SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
@@ -37,24 +38,22 @@ def paint_names(page: Page, panel: Panel, layers: list[Names], taken: list[Box])
             short = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
             width = page.measure(short, layer.size, italic=layer.italic) + 2 * _PADDING
             height = layer.size * POINT + 2 * _PADDING
-            free = [
+            free = (
                 box
-                for box in _positions(x, y, width, height, centred=region is not None)
+                for box in _positions(x, y, width, height, centred=region is not None or not layer.dots)
                 if panel.box.holds(box)
                 and not any(box.meets(other) for other in taken)
                 and (region is None or shapely.contains_xy(region, box.left + width / 2, box.top + height / 2))
-            ]
-            if not free:
+            )
+            if (first := next(free, None)) is None:
                 continue
-            box = next((box for box in free if not _covers(panel, box, avoided)), free[0])
+            box = next((box for box in chain([first], free) if not _covers(panel, box, avoided)), first)
             middle = (box.left + width / 2, box.top + height / 2)
             page.write(*middle, short, layer.size, colour=layer.colour, italic=layer.italic, align="center", halo=True)
             if region is None:
-                taken.append(
-                    _point_out(
-                        page, x, y, box, layer.colour, dot=not any(symbol.meets(Box(x, y, 0, 0)) for symbol in taken)
-                    )
-                )
+                dot = not any(symbol.meets(Box(x, y, 0, 0)) for symbol in taken)
+                if layer.dots or not box.meets(Box(x, y, 0, 0)):
+                    taken.append(_point_out(page, x, y, box, layer.colour, dot=dot))
             taken.append(box)
             lettered.append(box)
             written.add(text)

@@ -1,12 +1,10 @@
 """A sheet of paper measured in inches from its top left corner, and the lettering on it."""
 
-import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import matplotlib
-from matplotlib import font_manager, patheffects
+from matplotlib import patheffects
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -15,14 +13,10 @@ from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
-from aftermap.core.text import listing
+from aftermap.reports.maps.fonts import font_for, font_warnings, missing_letters, printable
 
 INK, SOFT, LAND = "#1b2530", "#5a6673", "#fbf9f3"
 POINT = 1 / 72
-# It comes with matplotlib, so maps look the same everywhere.
-_FONT = "DejaVu Sans"
-# Earlier releases set letters one by one, left to right.
-_SHAPES_TEXT = matplotlib.__version_info__ >= (3, 11)
 
 
 @dataclass(frozen=True)
@@ -62,8 +56,7 @@ class Page:
         self.figure = Figure(dpi=dpi, facecolor="white", layout="none")  # type: ignore[arg-type]
         self._downwards = Affine2D()
         self.inches = self._downwards + self.figure.dpi_scale_trans
-        self._ruler = RendererAgg(1, 1, dpi)
-        self._unwritten: dict[str, None] = {}
+        self._missing: set[str] = set()
 
     def finish(self, height: float) -> Figure:
         height = round(height * self.dpi) / self.dpi
@@ -100,10 +93,10 @@ class Page:
     ) -> None:
         """One line, with `y` at its middle. A letter that no font holds becomes a question mark."""
         self.can_write(text)
-        text = _printable(text)
+        text = printable(text)
         effects = [patheffects.withStroke(linewidth=size / 3.2, foreground="white", alpha=0.9)] if halo else []
         style: dict[str, Any] = {
-            "fontproperties": _font(text, size, bold, italic),
+            "fontproperties": font_for(text, size, bold, italic),
             "color": colour,
             "path_effects": effects,
         }
@@ -112,14 +105,13 @@ class Page:
 
     def letter(self, letter: str) -> Path:
         """Its outline, centred, to fit inside a marker one unit wide."""
-        path = TextPath((0, 0), letter.replace("$", r"\$"), prop=_font(letter, 10, True, False), usetex=False)
+        path = TextPath((0, 0), letter.replace("$", r"\$"), prop=font_for(letter, 10, True, False), usetex=False)
         extent = path.get_extents()
         middle = extent.get_points().mean(axis=0)
         return path.transformed(Affine2D().translate(*-middle).scale(0.6 / max(extent.size)))
 
     def measure(self, text: str, size: float, *, bold: bool = False, italic: bool = False) -> float:
-        text = _printable(text)
-        return self._ruler.get_text_width_height_descent(text, _font(text, size, bold, italic), False)[0] / self.dpi
+        return _width(printable(text), size, bold, italic, self.dpi)
 
     def wrap(self, text: str, size: float, width: float, *, bold: bool = False, most: int = 6) -> list[str]:
         """Lines no wider than `width`; the last of `most` is cut short."""
@@ -136,65 +128,16 @@ class Page:
 
     def can_write(self, text: str) -> bool:
         """Whether the fonts at hand can set it. If not, `warnings` says so."""
-        if all(map(_family, _spaced(text))):
-            return True
-        self._unwritten[text] = None
-        return False
+        self._missing |= (missing := missing_letters(text))
+        return not missing
 
     @property
     def warnings(self) -> list[str]:
-        letters = {letter for text in self._unwritten for letter in _spaced(text) if not _family(letter)}
-        scripts = sorted({unicodedata.name(letter, "unknown").split()[0] for letter in letters})
-        names = listing((script if script == "CJK" else script.title() for script in scripts), limit=4)
-        remedy = "Install a Noto Sans font for that script" + ("" if _SHAPES_TEXT else ", and matplotlib 3.11 or later")
-        return [f"The map leaves out text in {names} letters, for lack of a font. {remedy}."] if letters else []
+        return font_warnings(self._missing)
 
 
-def _spaced(text: str) -> str:
-    return "".join(" " if unicodedata.category(letter) in ("Cc", "Zl", "Zp") else letter for letter in text)
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if _family(letter) else "?" for letter in _spaced(text))
-
-
-def _font(text: str, size: float, bold: bool, italic: bool) -> font_manager.FontProperties:
-    families = list(dict.fromkeys([_FONT, *filter(None, map(_family, text))]))
-    # Other families, and the slanted face, hold fewer letters than the plain face that was searched.
-    plain = len(families) > 1 or any(letter > "\u052f" and letter.isalpha() for letter in text)
-    return font_manager.FontProperties(
-        family=families,
-        size=size,
-        weight="bold" if bold and not plain else "normal",
-        style="oblique" if italic and not plain else "normal",
-    )
-
-
-@lru_cache(maxsize=8192)
-def _family(letter: str) -> str | None:
-    """The first font family that holds the letter."""
-    if letter.isascii():
-        return _FONT
-    if not _SHAPES_TEXT and (unicodedata.bidirectional(letter) in ("R", "AL") or "\u0900" <= letter <= "\u109f"):
-        return None
-    return next((name for name, path in _faces() if ord(letter) in _letters(path)), None)
-
-
-@lru_cache(maxsize=1)
-def _faces() -> list[tuple[str, str]]:
-    faces = {
-        face.name: face.fname
-        for face in font_manager.fontManager.ttflist
-        if (face.style, face.weight, face.stretch) == ("normal", 400, "normal")
-        # These hold placeholders, or symbols under the codes of letters.
-        and not face.name.startswith(("Last Resort", ".LastResort", "cm", "STIXNonUnicode"))
-    }
-    return sorted(faces.items(), key=lambda face: (face[0] != _FONT, "Sans" not in face[0], face[0]))
-
-
-@lru_cache(maxsize=1024)
-def _letters(path: str) -> frozenset[int]:
-    try:
-        return frozenset(font_manager.get_font(path).get_charmap())
-    except (OSError, RuntimeError):
-        return frozenset()
+@lru_cache(maxsize=4096)
+def _width(text: str, size: float, bold: bool, italic: bool, dpi: int) -> float:
+    """In inches. The maps of one run share most of their words."""
+    font = font_for(text, size, bold, italic)
+    return RendererAgg(1, 1, dpi).get_text_width_height_descent(text, font, False)[0] / dpi

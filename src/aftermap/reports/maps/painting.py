@@ -12,6 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
 from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.reports.maps.crowds import burn_lines, burn_points
 from aftermap.reports.maps.description import Fill, Lines, Markers
 from aftermap.reports.maps.page import LAND, POINT, Box, Page
 from aftermap.reports.maps.panel import Panel, middles
@@ -21,6 +22,8 @@ from aftermap.spatial.polygons import polygon_parts, single_parts
 _PATH_VERTICES = 60_000
 # Past these counts, a layer is thinned to what the page can show.
 _MANY_SHAPES, _MANY_VERTICES = 10_000, 150_000
+# Of so many shapes, lines shorter than this many inches, and footprints within this many dots, become an image.
+_SHORT_LINE, _SMALL_SHAPE = 1.0, 5
 _MOST_LETTERED = 150
 _HATCH_STEP = 0.075
 # Metres to the inch at which lines and markers have their stated size. In a wider view they shrink, so as not to
@@ -33,7 +36,13 @@ def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[B
     growth = float(np.clip((_TRUE_TO_SIZE / panel.metres_per_inch) ** 0.4, 0.6, 1.5))
     if isinstance(layer, Markers):
         return _paint_markers(page, panel, layer, 1 if layer.symbol else growth, taken)
-    shapes, specks = _thinned(page, panel, layer.geometries)
+    near = panel.near(layer.bounds)
+    burnt = False
+    if isinstance(layer, Lines) and near.sum() > 2 * _MANY_SHAPES:
+        short = near & (panel.spans(layer.bounds) < _SHORT_LINE)
+        burnt = burn_lines(page, panel, layer.geometries[short], layer.colour, layer.width * growth)
+        near &= ~short
+    shapes, specks = _thinned(page, panel, layer.geometries[near], layer.bounds[near])
     if layer.colour and len(specks):
         _stamp(page, panel.box, specks, np.array([2 / page.dpi / POINT]), "s", layer.colour, None)
     if isinstance(layer, Lines):
@@ -44,7 +53,7 @@ def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[B
             shapes = np.append(shapes, shapely.difference(panel.outline, inside))
         _fill(page, panel.box, layer, shapes)
     shapes = shapes[~shapely.is_empty(shapes)]
-    return bool(len(specks)) or bool(shapely.intersects(panel.outline, shapely.envelope(shapes)).any())
+    return burnt or bool(len(specks)) or bool(shapely.intersects(panel.outline, shapely.envelope(shapes)).any())
 
 
 def paint_sample(page: Page, box: Box, layer: Fill | Lines | Markers) -> None:
@@ -59,16 +68,13 @@ def paint_sample(page: Page, box: Box, layer: Fill | Lines | Markers) -> None:
         _mark(page, None, layer, np.array([[box.left + box.width / 2, middle]]), np.array([max(layer.size, 4)]))
 
 
-def _thinned(page: Page, panel: Panel, geometries: Geometries) -> tuple[Geometries, Floats]:
+def _thinned(page: Page, panel: Panel, geometries: Geometries, bounds: Floats) -> tuple[Geometries, Floats]:
     """Shapes on the page; and, of a large layer, one point for each dot of the page that holds only tiny ones."""
-    bounds = shapely.bounds(geometries)
-    near = panel.near(bounds)
-    geometries, bounds = geometries[near], bounds[near]
     specks: Floats = np.empty((0, 2))
     dot = 1 / page.dpi
     if len(geometries) > _MANY_SHAPES:
         tiny = panel.spans(bounds) < 2 * dot
-        specks = middles(geometries[tiny])
+        specks = middles(geometries[tiny], bounds[tiny])
         specks = panel.place_points(specks[_one_each(specks / panel.frame_per_inch, dot)])
         geometries = geometries[~tiny]
     if shapely.get_num_coordinates(geometries).sum() > _MANY_VERTICES:
@@ -131,16 +137,22 @@ def _stroke(page: Page, box: Box, layer: Lines, shapes: Geometries, growth: floa
 
 
 def _paint_markers(page: Page, panel: Panel, layer: Markers, growth: float, taken: list[Box]) -> bool:
-    bounds = shapely.bounds(layer.geometries)
-    near = panel.near(bounds)
-    geometries, size = layer.geometries[near], layer.size * growth
+    near = panel.near(layer.bounds)
+    geometries, bounds, size = layer.geometries[near], layer.bounds[near], layer.size * growth
     sizes = np.full(len(geometries), size) * (1 if layer.scales is None else layer.scales[near])
-    large = np.zeros(len(geometries), dtype=bool)
+    large, crowded = np.zeros(len(geometries), dtype=bool), len(geometries) > 2 * _MANY_SHAPES
     if layer.true_shapes:
-        large = (panel.spans(bounds[near]) > size * POINT / 2) & (shapely.get_dimensions(geometries) == 2)
-        _fill(page, panel.box, Fill(geometries, colour=layer.colour), panel.place(geometries[large]))
+        large = panel.spans(bounds) > max(size * POINT / 2, crowded * _SMALL_SHAPE / page.dpi)
+        large[large] = shapely.get_dimensions(geometries[large]) == 2
+        shapes = panel.place(geometries[large])
+        _fill(page, panel.box, Fill(shapes, colour=layer.colour), shapes)
+        if layer.edge:
+            _stroke(page, panel.box, Lines(shapes, colour=layer.edge, width=0.2), shapes, growth)
+    if crowded and layer.shape == "s" and layer.scales is None and not layer.symbol:
+        points = middles(geometries[~large], bounds[~large])
+        return burn_points(page, panel, points, layer.colour, size) or bool(large.any())
     order = np.flatnonzero(~large)[np.argsort(-sizes[~large], kind="stable")]
-    points = middles(geometries[order])
+    points = middles(geometries[order], bounds[order])
     kept = _one_each(points / panel.frame_per_inch, size * POINT / 2)
     points, sizes = panel.place_points(points[kept]), sizes[order][kept]
     shown = panel.shows(points)

@@ -5,14 +5,17 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from aftermap.core.arrays import Bools, Floats, Geometries, Geometry
-from aftermap.grid.lonlat import WGS84, transformer
+from aftermap.grid.lonlat import STRAIGHT_DEGREES, WGS84, transformer
 from aftermap.reports.maps.page import Box
 from aftermap.spatial.plane import Plane
 
 # Inches beyond the box within which things are still drawn, so that no cut edge shows.
 _BLEED = 0.06
+# Many points are projected by interpolating in a lattice, which in a view of a few degrees is far truer than a dot.
+_LATTICE, _MANY_POINTS, _LATTICE_DEGREES = 33, 1000, 5
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,23 @@ class Panel:
         return np.column_stack(transformer(self.plane.crs, WGS84).transform(*metres.T))
 
     def place_points(self, points: Floats) -> Floats:
-        return self.from_plane(self.plane.project_points(points))
+        if len(points) < _MANY_POINTS or self._lattice is None:
+            return self.from_plane(self.plane.project_points(points))
+        window = self._windows[0]
+        at = ((points - window[:2]) * ((_LATTICE - 1) / (window[2:] - window[:2]))).T
+        placed = np.column_stack([ndimage.map_coordinates(x, at, order=1, cval=np.nan) for x in self._lattice])
+        beyond = np.isnan(placed[:, 0])
+        placed[beyond] = self.from_plane(self.plane.project_points(points[beyond]))
+        return placed
+
+    @cached_property
+    def _lattice(self) -> Floats | None:
+        west, south, east, north = self._windows[0]
+        if self.plane.crs is None or len(self._windows) > 1 or max(east - west, north - south) > _LATTICE_DEGREES:
+            return None
+        nodes = np.meshgrid(np.linspace(west, east, _LATTICE), np.linspace(south, north, _LATTICE), indexing="ij")
+        placed = self.from_plane(self.plane.project_points(np.column_stack([axis.ravel() for axis in nodes])))
+        return placed.T.reshape(2, _LATTICE, _LATTICE)
 
     def place(self, geometries: Geometries) -> Geometries:
         """Geometries on the page, cut a little beyond the box. They may be invalid, which drawing does not mind."""
@@ -65,7 +84,11 @@ class Panel:
             crossing = ((bounds[near, :2] < window[:2]) | (bounds[near, 2:] > window[2:])).any(axis=1)
             cut[crossing] = shapely.intersection(cut[crossing], shapely.box(*window))
             parts.append(cut)
-        return shapely.transform(self.plane.project(np.concatenate(parts)), self.from_plane)
+        shapes = np.concatenate(parts)
+        if self.plane.crs is not None:
+            long = shapely.length(shapes) > STRAIGHT_DEGREES
+            shapes[long] = shapely.segmentize(shapes[long], STRAIGHT_DEGREES)
+        return shapely.transform(shapes, self.place_points)
 
     def near(self, bounds: Floats) -> Bools:
         """Which of these bounding boxes of the frame may show."""
@@ -78,7 +101,8 @@ class Panel:
 
     def spans(self, bounds: Floats) -> Floats:
         """About how many inches each bounding box of the frame measures, along its longer side."""
-        return ((bounds[:, 2:] - bounds[:, :2]) / self.frame_per_inch).max(axis=1)
+        across, down = self.frame_per_inch
+        return np.maximum((bounds[:, 2] - bounds[:, 0]) / across, (bounds[:, 3] - bounds[:, 1]) / down)
 
     @cached_property
     def frame_per_inch(self) -> Floats:
@@ -103,9 +127,9 @@ class Panel:
         return shapely.bounds(shapely.get_parts(self.plane.unproject(np.array([view]))))
 
 
-def middles(geometries: Geometries) -> Floats:
+def middles(geometries: Geometries, bounds: Floats | None = None) -> Floats:
     """A point of each geometry, quickly: the middle of a small one's bounds, or a point on a wide one. NaN for None."""
-    bounds = shapely.bounds(geometries)
+    bounds = shapely.bounds(geometries) if bounds is None else bounds
     points = (bounds[:, :2] + bounds[:, 2:]) / 2
     # Cut at the antimeridian, its bounds go round the world.
     wide = bounds[:, 2] - bounds[:, 0] > 180

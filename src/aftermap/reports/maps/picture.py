@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from PIL import Image
 
 from aftermap.core.files import atomic_path
@@ -17,6 +19,12 @@ _EXACT_COLOURS = 96
 class Picture:
     image: Image.Image
     warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, figure: Figure, warnings: list[str]) -> "Picture":
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()
+        return cls(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"), tuple(warnings))
 
     def png(self, *, palette: bool = False) -> bytes:
         """With `palette`, in 256 colours: a third of the size, and as good unless there is imagery."""

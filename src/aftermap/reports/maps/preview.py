@@ -17,7 +17,7 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.layers.values import Quantity, Record, Value
 from aftermap.reports.display import label, sentence_case
-from aftermap.reports.maps import symbols
+from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Backdrop, Fill, Lines, Map, MapLayer, Markers, Names
 from aftermap.reports.maps.picture import Picture
 from aftermap.reports.scene import Scene
@@ -34,12 +34,12 @@ _GRADES = ("#a3a09a", "#c9cf8a", "#f2c230", "#e8730c", "#9c1136")
 _STATE_COLUMNS = ("access", "state", "grade", "kind", "road_class")
 # Bottom first: what matters most lies on top.
 _STATES = {
-    "unaffected": ("Not exposed", "#a3a09a"),
-    "connected": ("Still connected", "#93cdb8"),
-    "unobserved": ("Not observed", "#8d7bb8"),
-    "never_connected": ("Never connected", "#7d68b0"),
-    "affected": ("Exposed", symbols.EXPOSED),
-    "cut_off": ("Cut off", "#d63f06"),
+    "unaffected": ("Not exposed", palette.NOT_EXPOSED),
+    "connected": ("Still connected", palette.ACCESS["connected"]),
+    "unobserved": ("Not observed", palette.UNKNOWN),
+    "never_connected": ("Never connected", palette.ACCESS["never_connected"]),
+    "affected": ("Exposed", palette.EXPOSED),
+    "cut_off": ("Cut off", palette.ACCESS["cut_off"]),
 }
 _FEW, _FIGURES = 30, 4
 
@@ -70,7 +70,7 @@ def picture_of(
         under = {}
     if around is not None and around.frame.pixels != frame.pixels:
         raise InputError(f"{around.title} and {title} are not in one frame: only one of them is georeferenced.")
-    focus = _window(around, radius_m) if around is not None else _focus(parts or under)
+    focus = _window(around, radius_m) if around is not None else plain_focus(parts or under)
     if not len(focus):
         return None
     from aftermap.reports.maps.render import render
@@ -80,12 +80,12 @@ def picture_of(
         subtitle=_figures(value),
         frame=frame,
         focus=focus,
-        layers=(*_layers(under, focus), *_layers(parts, focus), *_place_names(event, frame)),
+        layers=(*plain_layers(under, focus), *plain_layers(parts, focus), *_place_names(event, frame)),
         notes=("A preview: take figures from the steps, not from the picture.",),
         credits=tuple(dict.fromkeys(layer.credit for layer in event.layers if layer.credit)),
         stamp="SYNTHETIC" if event.synthetic else None,
     )
-    return _small(render(description, dpi=_DPI))
+    return small_png(render(description, dpi=_DPI))
 
 
 def _parts(value: Value, name: str) -> Iterator[tuple[str, _Drawn]]:
@@ -102,7 +102,7 @@ def _figures(value: Value) -> str:
     return " · ".join(f"{label(name)}: {show(x.value, x.unit)}" for name, x in numbers[:_FIGURES])
 
 
-def _focus(parts: Mapping[str, _Drawn]) -> Geometries:
+def plain_focus(parts: Mapping[str, _Drawn]) -> Geometries:
     shapes = np.concatenate([no_geometries(), *map(_ground_of, parts.values())])
     shapes = shapes[shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)]
     features = [part for part in parts.values() if isinstance(part, Features)]
@@ -130,7 +130,7 @@ def _window(place: Features, radius_m: float) -> Geometries:
     return plane.unproject(np.array([middle.buffer(radius_m, cap_style="square")]))
 
 
-def _layers(parts: Mapping[str, _Drawn], focus: Geometries) -> Iterator[MapLayer]:
+def plain_layers(parts: Mapping[str, _Drawn], focus: Geometries) -> Iterator[MapLayer]:
     """Rasters, then footprints, then features."""
     footprints = [name for name, part in parts.items() if isinstance(part, Footprint)]
     ordered = sorted(parts.items(), key=lambda entry: (isinstance(entry[1], Features), entry[0] in footprints))
@@ -237,11 +237,11 @@ def _place_names(event: Event, frame: Frame) -> Iterator[MapLayer]:
             yield from symbols.names(Scene(places=layer))
 
 
-def _small(picture: Picture) -> bytes:
+def small_png(picture: Picture) -> bytes:
     image = picture.image.copy()
     image.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
     while True:
-        for palette in (False, True):
-            if len(png := replace(picture, image=image).png(palette=palette)) <= _MOST_BYTES:
+        for reduced in (False, True):
+            if len(png := replace(picture, image=image).png(palette=reduced)) <= _MOST_BYTES:
                 return png
         image.thumbnail((int(max(image.size) * 0.88),) * 2)

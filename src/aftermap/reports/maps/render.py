@@ -1,37 +1,31 @@
 """The renderer: a map's description to a picture."""
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from PIL import Image
 
 from aftermap.core.errors import InputError
+from aftermap.reports.maps import locator
 from aftermap.reports.maps.backdrop import paint_backdrop
 from aftermap.reports.maps.description import Backdrop, Fill, Lines, Map, Markers, Names
 from aftermap.reports.maps.furniture import paint_coordinates, paint_legend, paint_north, paint_scale
-from aftermap.reports.maps.layout import CAPTION, GAP, lay_out
+from aftermap.reports.maps.layout import CAPTION, GAP, Layout, lay_out
+from aftermap.reports.maps.margins import INNER, MARGIN, WIDTH, paint_footer, paint_heading
 from aftermap.reports.maps.naming import nearest_name, paint_names
-from aftermap.reports.maps.page import INK, LAND, SOFT, Box, Page
+from aftermap.reports.maps.page import INK, LAND, Box, Page
 from aftermap.reports.maps.painting import paint
 from aftermap.reports.maps.panel import Panel
 from aftermap.reports.maps.picture import Picture
 
-# Inches.
-_WIDTH, _MARGIN = 9.0, 0.22
-_INNER = _WIDTH - 2 * _MARGIN
-_STAMP = "#a3123a"
-
 
 def render(description: Map, *, dpi: int = 200) -> Picture:
     page, warnings = compose(description, dpi=dpi)
-    canvas = FigureCanvasAgg(page.figure)
-    canvas.draw()
-    return Picture(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"), tuple(warnings))
+    return Picture.of(page.figure, warnings)
 
 
 def compose(description: Map, *, dpi: int = 200) -> tuple[Page, list[str]]:
     """The page, whose figure any matplotlib backend can draw, and the warnings."""
-    page, warnings = Page(_WIDTH, dpi), list[str]()
-    layout = lay_out(description, _MARGIN, _heading(page, description) + 0.2, _INNER)
+    page, warnings = Page(WIDTH, dpi), list[str]()
+    top = paint_heading(page, description.title, description.subtitle, description.stamp)
+    layout = lay_out(description, MARGIN, top + 0.2, INNER)
     main, details = layout.main, layout.details
     listed = _paint_panel(page, description, main, details, warnings)
     if not description.frame.pixels:
@@ -41,34 +35,30 @@ def compose(description: Map, *, dpi: int = 200) -> tuple[Page, list[str]]:
         listed += _paint_panel(page, description, panel, [], warnings)
     entries = [layer for layer in description.layers if isinstance(layer, Fill | Lines | Markers) and layer in listed]
 
-    bottom = max(panel.box.bottom for panel in (main, *details))
-    # A long legend would run into the details below it.
-    side = layout.side
-    if side and (not details or paint_legend(Page(_WIDTH, 72), side, entries, description.groups, 1) <= side.bottom):
-        bottom = max(bottom, paint_legend(page, side, entries, description.groups, 1))
-    else:
-        columns = 5 if len({entry.group for entry in entries}) > 4 else 4
-        bottom = paint_legend(page, Box(_MARGIN, bottom + GAP, _INNER, 0), entries, description.groups, columns)
-    page.finish(_footer(page, description, main, bottom + 0.08) + _MARGIN / 2)
+    bottom = _paint_key(page, description, layout, entries)
+    notes = (*description.notes, _projection(main), *([] if description.frame.pixels else [locator.CREDIT]))
+    page.finish(paint_footer(page, notes, description.credits, bottom + 0.08))
     return page, list(dict.fromkeys([*warnings, *page.warnings]))
 
 
-def _heading(page: Page, description: Map) -> float:
-    y, room = 0.12, _INNER
-    if description.stamp:
-        width = page.measure(description.stamp, 12, bold=True) + 0.3
-        page.rectangle(Box(_WIDTH - _MARGIN - width, y, width, 0.32), fill=_STAMP)
-        page.write(
-            _WIDTH - _MARGIN - width / 2, y + 0.15, description.stamp, 12, colour="white", bold=True, align="center"
-        )
-        room -= width + GAP
-    for line in page.wrap(description.title, 13, room, bold=True, most=2):
-        page.write(_MARGIN, y + 0.11, line, 13, bold=True)
-        y += 0.25
-    for line in page.wrap(description.subtitle, 8.5, room, most=3):
-        page.write(_MARGIN, y + 0.08, line, 8.5, colour=SOFT)
-        y += 0.17
-    return y
+def _paint_key(page: Page, description: Map, layout: Layout, entries: list[Fill | Lines | Markers]) -> float:
+    """The legend and the locator, beside the main panel or below everything. Returns where they end."""
+    bottom, side = max(panel.box.bottom for panel in (layout.main, *layout.details)), layout.side
+    located, groups = not description.frame.pixels, description.groups
+    # A long legend would run into the details below it.
+    if side and layout.details:
+        needed = paint_legend(Page(WIDTH, page.dpi), side, entries, groups, 1) + located * (locator.HEIGHT + 0.05)
+        side = side if needed <= side.bottom else None
+    if side:
+        end = paint_legend(page, side, entries, groups, 1)
+        place = Box(side.left, max(end + 0.05, side.bottom - locator.HEIGHT), side.width, locator.HEIGHT)
+    else:
+        room = Box(MARGIN, bottom + GAP, INNER - located * (locator.WIDTH + 0.05), 0)
+        end = paint_legend(page, room, entries, groups, 5 if len({entry.group for entry in entries}) > 4 else 4)
+        place = Box(MARGIN + INNER - locator.WIDTH, room.top, locator.WIDTH, locator.HEIGHT)
+    if located:
+        locator.paint_locator(page, place, layout.main)
+    return max(bottom, end, place.bottom if located else 0)
 
 
 def _caption(page: Page, description: Map, panel: Panel, letter: str) -> None:
@@ -138,18 +128,9 @@ def _paint_panel(
     return shown
 
 
-def _footer(page: Page, description: Map, main: Panel, y: float) -> float:
+def _projection(main: Panel) -> str:
     if main.plane.crs is None:
-        projection = "Image coordinates: not georeferenced, and north is unknown."
-    else:
-        longitude, latitude = main.to_frame(main.from_plane(np.zeros((1, 2))))[0]
-        centre = f"{abs(latitude):.3f}°{'NS'[int(latitude < 0)]}, {abs(longitude):.3f}°{'EW'[int(longitude < 0)]}"
-        projection = f"WGS 84, azimuthal equidistant projection about {centre}."
-    page.rectangle(Box(_MARGIN, y, _INNER, 0), edge="#c5ccd3", width=0.5)
-    y += 0.05
-    credits = f"Data: {'; '.join(description.credits)}" if description.credits else ""
-    for paragraph in (" ".join([*description.notes, projection]), credits):
-        for line in page.wrap(paragraph, 6.5, _INNER):
-            page.write(_MARGIN, y + 0.06, line, 6.5, colour=SOFT)
-            y += 0.125
-    return y
+        return "Image coordinates: not georeferenced, and north is unknown."
+    longitude, latitude = main.to_frame(main.from_plane(np.zeros((1, 2))))[0]
+    centre = f"{abs(latitude):.3f}°{'NS'[int(latitude < 0)]}, {abs(longitude):.3f}°{'EW'[int(longitude < 0)]}"
+    return f"WGS 84, azimuthal equidistant projection about {centre}."

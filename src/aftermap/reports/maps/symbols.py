@@ -1,9 +1,7 @@
-"""How each part of a scene is drawn, for themes to combine.
-
-Classes that must be told apart differ in lightness or shape as well as hue, for colour-blind readers and grey printers.
-"""
+"""How each part of a scene is drawn, for themes to combine."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,17 +11,16 @@ from aftermap.core.arrays import Bools, Geometries, no_geometries
 from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import HEALTH_KINDS
 from aftermap.reports.display import affected_word, sentence_case
+from aftermap.reports.maps import palette
 from aftermap.reports.maps.description import Backdrop, Fill, Lines, MapLayer, Markers, Names
+from aftermap.reports.maps.palette import DARK, EXPOSED, UNKNOWN, blend
 from aftermap.reports.scene import Scene
 from aftermap.spatial.footprint import UNOBSERVED, Footprint
 
 GROUND, ROADS, BUILDINGS, SITES, LIMITS = "Ground", "Roads", "Buildings", "Facilities", "Boundaries"
-EXPOSED, DARK = "#9c1136", "#26313c"
-_UNKNOWN = "#8d7bb8"
-_WATER_RAMP = ("#bfe2f6", "#86c1ea", "#4d9bd9", "#236db8")
-_OTHER_RAMP = ("#fdf0b0", "#f7bd5c", "#dd7a3a", "#8c4526")
 _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
 _MINOR_ROADS = ("track", "service")
+_STATES = ("affected", "unaffected", "unobserved")
 _PLACE_RANKS = ("city", "town", "suburb", "village")
 # Least important first, so that the most important lie on top.
 _FACILITIES = (
@@ -51,18 +48,23 @@ def ground(footprint: Footprint | None, *, by_class: bool = True) -> Iterator[Ma
     if footprint is None:
         return
     water = footprint.hazard == "flood"
-    ramp, word = _WATER_RAMP if water else _OTHER_RAMP, sentence_case(affected_word(footprint.hazard))
+    ramp, word = palette.WATER_RAMP if water else palette.OTHER_RAMP, sentence_case(affected_word(footprint.hazard))
     if by_class and len(footprint.legend) > 1:
         for index, (name, colour) in enumerate(zip(footprint.legend, _shades(ramp, footprint), strict=True)):
             label = f"{word}, {name}" if footprint.unit else sentence_case(name)
             yield Fill(footprint.pieces[footprint.classes == index], label, GROUND, colour=colour)
     else:
-        yield Fill(footprint.pieces, word, GROUND, colour=ramp[2] if by_class else _blend(ramp, 0.15))
-    permanent = "#1d3f57" if by_class else "#6d9cc2"
+        yield Fill(footprint.pieces, word, GROUND, colour=ramp[2] if by_class else blend(ramp, 0.15))
+    permanent = palette.PERMANENT_WATER if by_class else "#6d9cc2"
     yield Fill(footprint.permanent, "Permanent water" if water else "Already so before", GROUND, colour=permanent)
     yield Fill(no_geometries(), f"Not {word.lower()}", GROUND, outside=no_geometries())
+    yield not_observed(footprint)
+
+
+def not_observed(footprint: Footprint, label: str = "Not observed", *, veiled: bool = True) -> Fill:
     beyond = None if footprint.extent is None else np.array([footprint.extent])
-    yield Fill(footprint.gaps, "Not observed", GROUND, colour="#c9c6c0", opacity=0.35, hatch="#8b8880", outside=beyond)
+    colour = palette.VEIL if veiled else None
+    return Fill(footprint.gaps, label, GROUND, colour=colour, opacity=0.35, hatch=palette.HATCH, outside=beyond)
 
 
 def _shades(ramp: tuple[str, ...], footprint: Footprint) -> list[str]:
@@ -72,13 +74,8 @@ def _shades(ramp: tuple[str, ...], footprint: Footprint) -> list[str]:
     ranked = [name for name in footprint.legend[: worst + 1] if not name.endswith("unknown")]
     # Few classes keep to the middle, where each is clearly seen.
     steps = np.linspace(0 if len(ranked) > 2 else 0.45, 1, len(ranked))
-    shades = {name: _blend(ramp, step) for name, step in zip(ranked, steps, strict=True)}
+    shades = {name: blend(ramp, step) for name, step in zip(ranked, steps, strict=True)}
     return [shades.get(name, "#b5b3dc") for name in footprint.legend]
-
-
-def _blend(ramp: tuple[str, ...], position: float) -> str:
-    channels = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp]).T
-    return "#" + bytes(round(np.interp(position, np.linspace(0, 1, len(ramp)), x)) for x in channels).hex()
 
 
 def road_network(roads: Features | None, chosen: Bools | None = None, label: str = "Road") -> Iterator[MapLayer]:
@@ -94,12 +91,15 @@ def road_network(roads: Features | None, chosen: Bools | None = None, label: str
 def exposed_roads(roads: Features | None) -> Iterator[MapLayer]:
     if roads is None:
         return
+    if "state" not in roads.rows:
+        yield from road_network(roads)
+        return
     wet, unseen = having(roads, "state", "affected"), having(roads, "state", "unobserved")
     lines, main = roads.geometries, having(roads, "road_class", *_MAIN_ROADS)
     yield from road_network(roads, ~wet & ~unseen, "Not exposed")
-    yield Lines(lines[unseen], "Not observed", ROADS, colour=_UNKNOWN, width=0.45)
-    yield Lines(lines[wet & ~main], "Exposed", ROADS, colour="#f58a07", width=0.7)
-    yield Lines(lines[wet & main], "Exposed", ROADS, colour="#f58a07", width=1.2, casing="#7a4300")
+    yield Lines(lines[unseen], "Not observed", ROADS, colour=UNKNOWN, width=0.45)
+    yield Lines(lines[wet & ~main], "Exposed", ROADS, colour=palette.EXPOSED_ROAD, width=0.7)
+    yield Lines(lines[wet & main], "Exposed", ROADS, colour=palette.EXPOSED_ROAD, width=1.2, casing="#7a4300")
 
 
 def by_state(layer: Features | None, group: str, *, size: float, shape: str) -> Iterator[MapLayer]:
@@ -108,8 +108,8 @@ def by_state(layer: Features | None, group: str, *, size: float, shape: str) -> 
     wet, unseen = having(layer, "state", "affected"), having(layer, "state", "unobserved")
     shapes = layer.geometries
     for chosen, label, colour in (
-        (~wet & ~unseen, "Not exposed", "#a3a09a"),
-        (unseen, "Not observed", _UNKNOWN),
+        (~wet & ~unseen, "Not exposed", palette.NOT_EXPOSED),
+        (unseen, "Not observed", UNKNOWN),
         (wet, "Exposed", EXPOSED),
     ):
         yield Markers(shapes[chosen], label, group, colour=colour, shape=shape, size=size, true_shapes=True)
@@ -117,19 +117,19 @@ def by_state(layer: Features | None, group: str, *, size: float, shape: str) -> 
 
 def with_state(layer: Features | None, footprint: Footprint | None) -> Features | None:
     """The part of a loaded layer that lies in the area, with the `state` that a result would have."""
-    if layer is None or footprint is None:
+    if layer is None or footprint is None or ("state" in layer.rows and having(layer, "state", *_STATES).all()):
         return layer
     inside = footprint.in_area(layer.geometries)
     codes = footprint.classify(layer.geometries[inside])
     states = np.where(codes >= 0, "affected", np.where(codes == UNOBSERVED, "unobserved", "unaffected"))
-    return Features(rows=layer.rows[inside].reset_index(drop=True).assign(state=states), frame=layer.frame)
+    return replace(layer, rows=layer.rows[inside].reset_index(drop=True).assign(state=states))
 
 
 def sites(facilities: Features | None, shelters: Features | None) -> Iterator[MapLayer]:
     """A symbol for each kind, on a disc where the site is exposed or was not observed."""
     layers = [layer for layer in (facilities, shelters) if layer is not None]
     size = 7.0 if sum(map(len, layers)) <= 60 else 5.0
-    for state, label, colour in (("unobserved", "Not observed", _UNKNOWN), ("affected", "Exposed", EXPOSED)):
+    for state, label, colour in (("unobserved", "Not observed", UNKNOWN), ("affected", "Exposed", EXPOSED)):
         shapes = [layer.geometries[having(layer, "state", state)] for layer in layers]
         ringed = np.concatenate([no_geometries(), *shapes])
         yield Markers(ringed, label, SITES, colour=colour, edge="white", size=size * 1.65, symbol=True)

@@ -10,9 +10,9 @@ from aftermap.core.arrays import Floats, Geometries, no_geometries
 from aftermap.grid.frames import EARTH, Frame
 from aftermap.layers.table import Features
 from aftermap.reports.display import affected_word, dated, label, sentence_case, shown, unit_sign
-from aftermap.reports.maps import symbols
+from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Detail, Lines, Map, MapLayer, Markers
-from aftermap.reports.maps.symbols import BUILDINGS, DARK, GROUND, LIMITS, ROADS, SITES, having
+from aftermap.reports.maps.symbols import BUILDINGS, GROUND, LIMITS, ROADS, SITES, having
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
 
@@ -35,7 +35,8 @@ def exposure_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.names(scene),
     )
     figures = ("affected_area_km2", "people_exposed", "buildings_exposed", "road_km_exposed")
-    sheet = sheet_of(scene, summary, f"{summary.hazard} extent and exposure", figures, layers)
+    deep = scene.footprint is not None and scene.footprint.unit == "m" and summary.hazard == "flood"
+    sheet = sheet_of(scene, summary, f"{summary.hazard} extent{', depth' * deep} and exposure", figures, layers)
     groups = (GROUND, BUILDINGS, _PLACES, ROADS, SITES, LIMITS)
     return sheet and replace(sheet, groups=groups, detail=_worst_hit(scene, places))
 
@@ -52,22 +53,27 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         origins = list(_origins(access, weights, group))
         cut = having(access, "access", "cut_off")
         detail = Detail(access.geometries[cut], weights[cut], f"{subject} cut off")
-    bridges = _shapes(scene.unverified_bridges)
     layers = (
         *symbols.backdrop(scene),
         *symbols.ground(scene.footprint, by_class=False),
         *symbols.road_network(scene.roads),
         *origins,
-        Lines(_shapes(scene.closed_roads), "Closed", ROADS, colour="#14181d", width=1.0),
-        *symbols.limits(scene),
-        Lines(_shapes(scene.route), "Route", ROADS, colour="#0b6bcb", width=2.0, casing="white"),
-        Markers(bridges, "Bridge taken as open, unverified", ROADS, colour="#ffe45c", edge=DARK, shape="D", size=4.6),
+        *obstacles(scene),
         *symbols.sites(symbols.with_state(scene.destinations, scene.footprint) or scene.facilities, None),
         *symbols.names(scene),
     )
     figures = ("people_cut_off", "places_cut_off", "road_km_closed", "bridges_unverified")
     sheet = sheet_of(scene, summary, "access by road", figures, layers)
     return sheet and replace(sheet, groups=(group, ROADS, GROUND, SITES, LIMITS), detail=detail)
+
+
+def obstacles(scene: Scene) -> Iterator[MapLayer]:
+    """Closed roads, the limits of what was assessed, and over them any route and the bridges in doubt."""
+    yield Lines(_shapes(scene.closed_roads), "Closed", ROADS, colour=palette.CLOSED_ROAD, width=1.0)
+    yield from symbols.limits(scene)
+    yield Lines(_shapes(scene.route), "Route", ROADS, colour=palette.ROUTE, width=2.2, casing="white")
+    bridges, doubt = _shapes(scene.unverified_bridges), "Bridge taken as open, unverified"
+    yield Markers(bridges, doubt, ROADS, colour="#ffe45c", edge=palette.DARK, shape="D", size=4.6)
 
 
 def sheet_of(
@@ -91,16 +97,16 @@ def sheet_of(
             f"{dated(scene.footprint.date if scene.footprint else None)}.",
             "Preliminary, not checked on the ground.",
         ),
-        credits=tuple(dict.fromkeys(_credits(summary))),
+        credits=credits_of(summary),
         stamp="SYNTHETIC" if summary.synthetic else None,
     )
 
 
-def _credits(summary: Summary) -> Iterator[str]:
+def credits_of(summary: Summary) -> tuple[str, ...]:
     """Who is to be credited; for a layer that does not say, its name."""
-    yield from (source.credit for source in summary.sources if source.credit)
-    if unnamed := [source.name for source in summary.sources if not source.credit]:
-        yield f"no credit stated for {', '.join(unnamed)}"
+    named = dict.fromkeys(source.credit for source in summary.sources if source.credit)
+    unnamed = dict.fromkeys(source.name for source in summary.sources if not source.credit)
+    return (*named, f"no credit stated for {', '.join(unnamed)}") if unnamed else tuple(named)
 
 
 def _focus(scene: Scene) -> tuple[Geometries, Frame]:
@@ -111,7 +117,9 @@ def _focus(scene: Scene) -> tuple[Geometries, Frame]:
                 return np.array([limit]), footprint.frame
         if len(footprint.pieces):
             return np.concatenate([footprint.pieces, footprint.gaps, _shapes(scene.route)]), footprint.frame
-    layers = [*scene.results().values(), *(x for x in (scene.zones, scene.places, scene.shelters) if x is not None)]
+    layers = [*scene.results().values()] or [x for x in (scene.zones, scene.places, scene.shelters) if x is not None]
+    if scene.imagery is not None and scene.imagery.frame.pixels:
+        return np.array([scene.imagery.grid.outline()]), scene.imagery.frame
     shapes = np.concatenate([no_geometries(), *(layer.geometries for layer in layers)])
     return shapes[shapely.is_geometry(shapes) & ~shapely.is_empty(shapes)], layers[0].frame if layers else EARTH
 
@@ -143,9 +151,9 @@ def _origins(access: Features, weights: Floats, group: str) -> Iterator[MapLayer
     scales = np.clip(np.sqrt(weights / np.percentile(weights[lived_in], 95)), 0.5, 1.3) if lived_in.any() else weights
     size = float(np.clip(130 / np.sqrt(max(lived_in.sum(), 1)), 3.8, 8))
     for state, name, colour, shape in (
-        ("connected", "Still connected", "#93cdb8", "o"),
-        ("never_connected", "Never connected", "#7d68b0", "X"),
-        ("cut_off", "Cut off", "#d63f06", "o"),
+        ("connected", "Still connected", palette.ACCESS["connected"], "o"),
+        ("never_connected", "Never connected", palette.ACCESS["never_connected"], "X"),
+        ("cut_off", "Cut off", palette.ACCESS["cut_off"], "o"),
     ):
         chosen = lived_in & having(access, "access", state)
         yield Markers(
