@@ -11,6 +11,7 @@ from aftermap.core.errors import InputError
 from aftermap.core.files import hash_json
 from aftermap.layers.event import Event
 from aftermap.layers.loading import Discovery, Reading, assemble, discover, parse_layer_flag, read_source, source_files
+from aftermap.layers.marked import with_marks
 from aftermap.layers.source import Source
 from aftermap.plans.cache import Cache
 
@@ -44,11 +45,23 @@ def read_discovered(discovery: Discovery, cache: Cache) -> Event:
     hashes, readings = {}, []
     for source in discovery.sources:
         hashes[source.path] = hashes_of(source, cache)
-        key = hash_json(["reading", dataclasses.asdict(source), hashes[source.path]])
-        if (reading := cache.get(key)) is None:
-            cache.put(key, reading := _with_masks_traced(read_source(source)))
-        readings.append(reading)
+        readings.append(cached_reading(source, hashes[source.path], cache))
     return dataclasses.replace(assemble(discovery, readings), hashes=hashes)
+
+
+def cached_reading(source: Source, hashes: Mapping[str, str], cache: Cache) -> Reading:
+    """Marks are added afterwards, so that a new one does not have the file read again."""
+    plain = dataclasses.replace(source, marks=None)
+    key = hash_json(["reading", dataclasses.asdict(plain), hashes])
+    if (reading := cache.get(key)) is None:
+        cache.put(key, reading := _with_masks_traced(read_source(plain)))
+    return marked_reading(reading, source)
+
+
+def marked_reading(reading: Reading, source: Source) -> Reading:
+    if not source.marks:
+        return reading
+    return dataclasses.replace(reading, layers=tuple(with_marks(layer, source) for layer in reading.layers))
 
 
 def _with_masks_traced(reading: Reading) -> Reading:

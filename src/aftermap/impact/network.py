@@ -15,8 +15,10 @@ from aftermap.grid.frames import Frame
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.impact.conditions import Ground, ground_along, speed_in_water
 from aftermap.impact.overlap import require_near
+from aftermap.impact.road_marks import apply_marks
 from aftermap.impact.ways import DAMAGE_RANKS, ways_of
 from aftermap.layers.cards import Card
+from aftermap.layers.marked import MarkedRoads
 from aftermap.layers.table import Features
 from aftermap.layers.values import Value
 from aftermap.layers.vocabulary import UNUSABLE_GRADES, VEHICLE_ROAD_CLASSES
@@ -43,8 +45,8 @@ SPEEDS_KMH = {
     "ferry": 10.0,
 }
 _WALKING_KMH = 5.0
-# Why a road is closed: a grade outranks what covers it.
-CAUSES = ("water", "hazard", "damage")
+# Why a road is closed: a grade outranks what covers it, and a user's mark outranks both.
+CAUSES = ("water", "hazard", "damage", "marked")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -190,6 +192,8 @@ def build_network(
         hazard=hazard,
         closure_depth_m=closure_depth_m,
     )
+    if isinstance(roads, MarkedRoads):
+        network = apply_marks(network, roads.marks, CAUSES.index("marked"))
     driving = _driving_notes(roads.title, ways.rows, noding, one_way, snap_m)
     return network.noting(
         assumptions=[*ways.assumptions, *driving, *_closure_notes(network, ground, closed_grades)],

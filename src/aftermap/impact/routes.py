@@ -212,7 +212,7 @@ def _no_longer(network: Network, source: Stops, targets: Stops, usable: Bools, b
     if not _reaches(source, network.arcs.towards(ends, network.km)):
         return "Every destination that could be reached is out of use now (close_destinations)."
     hazard = network.hazard.hazard if network.hazard is not None else "hazard"
-    words = dict(zip(CAUSES, ("water", f"the {hazard}", "damage"), strict=True))
+    words = dict(zip(CAUSES, ("water", f"the {hazard}", "damage", "a user's mark"), strict=True))
     km = np.bincount(network.edges["cause"].to_numpy()[before.edges] + 1, network.km[before.edges], len(CAUSES) + 1)
     closed = [f"{_distance(length)} by {words[cause]}" for cause, length in zip(CAUSES, km[1:], strict=True) if length]
     if closed:

@@ -15,6 +15,8 @@ class Layer(Value):
     credit: str | None = None
     # Empty for a computed layer; several where layers were merged.
     sources: tuple[Source, ...] = ()
+    # Which layer of its file it is, where the file holds several.
+    part: str | None = None
     # Why any other layer of its role is to be preferred, as in "holds only the affected roads".
     gives_way: str = ""
     # Equal for the same data in two formats; empty where it is not worked out.

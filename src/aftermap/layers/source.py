@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,3 +37,5 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict)
     # Cell value, as text, to class name.
     legend: Mapping[str, str] = field(default_factory=dict)
+    # Stretches of its roads that a user marked: each has a `line`, a `state` (closed or open), a `name` and a `note`.
+    marks: Sequence[Mapping[str, Any]] | None = None

@@ -19,7 +19,8 @@ from aftermap.layers.vocabulary import IGNORE, ROLES, STANDARD_COLUMNS
 EVENT_FILE = "event.toml"
 _FORMAT = 1
 _EVENT_KEYS = ("format", "name", "synthetic", "layers")
-_LAYER_KEYS = tuple(field.name for field in fields(Source) if field.name not in ("found", "skip_layers", "outranked"))
+_NOT_STATED = ("found", "skip_layers", "outranked", "marks")
+_LAYER_KEYS = tuple(field.name for field in fields(Source) if field.name not in _NOT_STATED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +46,8 @@ def parse_layer_flag(text: str) -> Source:
     picks_layer = file and layer and not absolute(Path(path)).exists() and Path(file).suffix
     return Source(
         path=str(absolute(Path(file if picks_layer else path))),
-        role=_role(role, where),
-        date=_date(date, where) if dated else None,
+        role=stated_role(role, where),
+        date=stated_date(date, where) if dated else None,
         layer=layer if picks_layer else None,
     )
 
@@ -109,7 +110,7 @@ def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
     stated: dict[str, Any] = {}
     for key, value in entry.items():
         if key == "date":
-            stated[key] = _date(str(value), where)
+            stated[key] = stated_date(str(value), where)
         elif key in ("nodata", "pixel_size_m", "scale", "offset"):
             stated[key] = _number(value, key, where)
         elif key == "bands":
@@ -124,7 +125,7 @@ def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
             stated[key] = f"EPSG:{value}" if key == "crs" and type(value) is int else _text(value, key, where)
     _check_keys(stated.get("columns", {}), STANDARD_COLUMNS, f"{where}, columns")
     if "role" in stated:
-        stated["role"] = _role(stated["role"], where)
+        stated["role"] = stated_role(stated["role"], where)
     # Backslashes are taken as separators everywhere, so that a folder made on Windows can travel.
     path = absolute(folder / os.path.expanduser(stated["path"].replace("\\", "/")))  # noqa: PTH111
     stated["path"] = str(path)
@@ -152,14 +153,14 @@ def _number(value: Any, key: str, where: str) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _role(text: str, where: str) -> str:
+def stated_role(text: str, where: str) -> str:
     role = text.strip().lower().replace("-", "_").replace(" ", "_")
     if role not in (*ROLES, IGNORE):
         raise InputError(f"{where}: unknown role '{text}'. {suggest(text, (*ROLES, IGNORE))}")
     return role
 
 
-def _date(text: str, where: str) -> str:
+def stated_date(text: str, where: str) -> str:
     word = text.strip().lower()
     if word in ("before", "after"):
         return word

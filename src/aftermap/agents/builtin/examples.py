@@ -9,6 +9,12 @@ _MEANS = {"dem": "elevation", "vegetation": "NDVI", "no2": "NO2", "temperature":
 
 
 def offer(event: Event) -> str:
+    if not (questions := example_questions(event)):
+        return "With a hazard layer, I can tell what is affected and who is cut off."
+    return "With these layers you can ask, for example: " + " ".join(questions)
+
+
+def example_questions(event: Event) -> list[str]:
     shown = hazards_of(event)
     hazard = shown[0] if shown else None
     word = _WORDS.get(hazard.key, f"affected by the {hazard.noun}") if hazard else None
@@ -33,6 +39,4 @@ def offer(event: Event) -> str:
         "How did the flooded area change?": len(event.dates("flood")) > 1,
         **{f"What is the mean {name}?": event.has(role) for role, name in _MEANS.items()},
     }
-    if not (questions := [question for question, can in possible.items() if can]):
-        return "With a hazard layer, I can tell what is affected and who is cut off."
-    return "With these layers you can ask, for example: " + " ".join(questions)
+    return [question for question, can in possible.items() if can]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import map_damage, optical, scoring, segmenting, serving, tracing, views, water
+from aftermap.apps.cli import map_damage, optical, scoring, segmenting, serving, tracing, views, water, workbench
 from aftermap.apps.cli.bench import bench_app
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
@@ -191,6 +191,7 @@ tracing.register(map_app)
 app.command(cls=SeveralValues)(scoring.score)
 map_app.command()(segmenting.segment)
 app.command()(serving.mcp)
+app.command()(workbench.serve)
 
 
 def main() -> None:

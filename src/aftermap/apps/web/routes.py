@@ -26,6 +26,7 @@ def _binary(media_type: str) -> dict[int | str, dict[str, Any]]:
 
 Bench = Annotated[Workbench, Depends(_workbench)]
 Coordinate = Annotated[float, Query(allow_inf_nan=False)]
+TileIndex = Annotated[int, Path(ge=-(2**31), le=2**31)]
 router = APIRouter(
     prefix="/api/v1",
     responses={"4XX": {"model": Problem, "description": "What is wrong, in words for the user."}},
@@ -40,7 +41,7 @@ def read_state(bench: Bench) -> State:
 
 
 @router.put(
-    "/files/{name}",
+    "/files/{name:path}",
     status_code=204,
     openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}},
 )
@@ -51,7 +52,7 @@ async def upload_file(bench: Bench, name: str, request: Request) -> None:
             await anyio.to_thread.run_sync(write, chunk)
 
 
-@router.delete("/files/{name}", status_code=204)
+@router.delete("/files/{name:path}", status_code=204)
 def remove_file(bench: Bench, name: str) -> None:
     """Remove an upload, with its sidecars."""
     bench.remove_file(name)
@@ -71,7 +72,7 @@ def read_map(bench: Bench, map: str) -> MapInfo:
 
 @router.get("/maps/{map}/tiles/{z}/{x}/{y}.png", response_class=Response, responses=_binary("image/png"))
 async def read_tile(
-    bench: Bench, request: Request, map: str, z: Annotated[int, Path(ge=-16, le=24)], x: int, y: int
+    bench: Bench, request: Request, map: str, z: Annotated[int, Path(ge=-16, le=24)], x: TileIndex, y: TileIndex
 ) -> Response:
     """256 pixels square, in Web Mercator. In a pixel frame, zoom 0 is the image's own scale and may go below 0."""
     async with request.app.state.drawing:
@@ -119,18 +120,19 @@ async def read_run(bench: Bench, run: str, seen: Annotated[int | None, Query(ge=
     deadline = time.monotonic() + _LONGEST_WAIT_S
     while seen is not None and bench.runs.is_quiet(run, seen) and time.monotonic() < deadline:
         await anyio.sleep(_GLANCE_S)
-    return await anyio.to_thread.run_sync(bench.runs.read, run)
+    return await anyio.to_thread.run_sync(bench.run, run)
 
 
 @router.post("/runs/{run}/cancel")
 def cancel_run(bench: Bench, run: str) -> RunInfo:
     """Stop it at once, even in the middle of a step."""
-    return bench.cancel(run)
+    bench.runs.stop(run)
+    return bench.run(run)
 
 
 @router.delete("/runs/{run}", status_code=204)
 def remove_run(bench: Bench, run: str) -> None:
-    bench.remove_run(run)
+    bench.runs.remove(run)
 
 
 @router.patch("/runs/{run}/labels")

@@ -81,6 +81,7 @@ class Notes:
             "date": date,
             "credit": self.source.credit or credit,
             "sources": (self.source,),
+            "part": self.part,
             "assumptions": tuple(self.assumptions),
             "warnings": tuple(self.warnings),
         }
