@@ -99,7 +99,9 @@ class Guard:
             response.set_cookie(cookie, self._access.token, httponly=True, samesite="lax")
             return response
         bearer = headers.get("authorization", "").removeprefix("Bearer ")
-        if not (self._access.accepts(bearer) or self._access.accepts(request.cookies.get(cookie))):
+        # The page holds no data, and asks for the token itself.
+        page = request.method == "GET" and (path == "/" or path.startswith(("/static/", "/vendor/")))
+        if not (page or self._access.accepts(bearer) or self._access.accepts(request.cookies.get(cookie))):
             refusal = problem(401, "This workbench needs its token. Open the address that it printed, with ?token=.")
             refusal.headers["WWW-Authenticate"] = "Bearer"
             return refusal

@@ -58,7 +58,7 @@ function draw() {
   if (earlierLine) drawn.addLayer(shape(earlierLine, { style: { color: "#5a6673", weight: 3, dashArray: "2 7" } }));
   if (line) {
     drawn.addLayer(shape(line, { style: { color: "#fff", weight: 10 } }));
-    drawn.addLayer(shape(line, { style: { color: "#007a5a", weight: 5, className: "route-line" } }));
+    drawn.addLayer(shape(line, { style: { color: "#c2188f", weight: 5, className: "route-line" } }));
   }
   fields.forEach((field, index) => read(field) && drawn.addLayer(pin(field, "AB"[index])));
   drawn.addTo(map);

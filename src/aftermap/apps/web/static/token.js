@@ -9,9 +9,10 @@ dialog.addEventListener("cancel", (event) => event.preventDefault());
 
 byId("token-form").addEventListener("submit", async (event) => {
   event.preventDefault();
-  // The reply sets a cookie, which map tiles and downloads need: they cannot send a header.
-  const headers = { Authorization: `Bearer ${encodeURIComponent(byId("token").value.trim())}` };
-  const reply = await fetch("/api/v1/runs", { headers }).catch(() => null);
+  // The right token earns a cookie, which map tiles and downloads need: they cannot send a header.
+  const reply = await fetch(`/?token=${encodeURIComponent(byId("token").value.trim())}`)
+    .then(() => fetch("/api/v1/runs"))
+    .catch(() => null);
   byId("token-wrong").hidden = Boolean(reply?.ok);
   if (reply?.ok) dialog.close();
 });
