@@ -26,7 +26,7 @@ def earlier_results(folder: Path, written: Collection[str]) -> Earlier:
     for name in dict.fromkeys([*recorded, *written]):
         if not (path := folder / name).is_file():
             continue
-        is_answer = name == ANSWER_FILE or name.endswith(".gpx")
+        is_answer = name == ANSWER_FILE or name.endswith(".gpx") or (name.endswith(".png") and "/" not in name)
         if name not in written and (ANSWER_FILE if is_answer else SUMMARY_FILE) not in written:
             earlier.staying[name] = recorded[name]
         elif name in recorded and hash_output(path) == recorded[name]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import Data, Layers, load
+from aftermap.api.picturing import picture_files
 from aftermap.api.results import Result
 from aftermap.api.route_files import route_files
 from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
@@ -34,7 +35,8 @@ def run(
     done = executor_for(event, settings).run(steps)
     warnings = [*done.warnings, *(f"In this series, {doubt}." for doubt in doubts), *event_warnings(event)]
     routes = route_files(done) if folder else {}
-    warnings += left_over(folder, (ANSWER_FILE, *routes)) if folder else []
+    pictures = picture_files(done, event)[0] if folder else {}
+    warnings += left_over(folder, (ANSWER_FILE, *routes, *pictures)) if folder else []
     document = {
         "format": 1,
         "figures": {name: figure.model_dump(mode="json") for name, figure in done.evidence.answer.items()},
@@ -47,4 +49,6 @@ def run(
             write_json(staging / ANSWER_FILE, document)
             for name, write in routes.items():
                 write(staging / name)
+            for name, png in pictures.items():
+                (staging / name).write_bytes(png)
     return Result(document, done)

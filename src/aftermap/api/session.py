@@ -37,6 +37,7 @@ from aftermap.plans.cache import Cache
 from aftermap.plans.plan import Plan
 from aftermap.plans.settings import parse_settings
 from aftermap.plans.tool import Mistake
+from aftermap.reports.drawing import Drawing
 from aftermap.workflows.loader import workflow_files
 
 _LISTED_ENTRIES = 100
@@ -128,7 +129,7 @@ class Session:
         with self._using() as current:
             value = _followed(current, handle)
             announce("Drawing the map")
-            image = picture_of(value, current.event, title=handle) if picture else None
+            image = (_drawn(value) or picture_of(value, current.event, title=handle)) if picture else None
             shown = Shown(
                 handle=handle,
                 card=result_card(value),
@@ -137,6 +138,11 @@ class Session:
                 warnings=[*value.warnings, *current.refusals],
             )
             return shown, image
+
+    def drawn(self, handle: str) -> bytes | None:
+        """A small PNG of what `draw` made for this result or answer, if it made anything."""
+        with self._using() as current:
+            return _drawn(_followed(current, handle))
 
     @contextmanager
     def _using(self) -> Iterator[_Open]:
@@ -205,8 +211,9 @@ class Session:
             steps=[step for step, _ in steps], answer={"value": handle} if isinstance(value, Quantity) else answer
         )
         done = gateway.executor.conclude(plan, gateway.scope, [record for _, record in steps], gateway.settings)
-        with saving(folder := self._folder_for(name), done.evidence):
-            pass
+        with saving(folder := self._folder_for(name), done.evidence) as staging:
+            if isinstance(value, Drawing):
+                (staging / f"{name}.png").write_bytes(value.png.tobytes())
         # The run's own warnings would call a setting idle, though a later step may use it.
         notes = [note for record in done._records() for note in record.warnings]
         return Computed(
@@ -248,6 +255,14 @@ class Session:
             self._out.mkdir(parents=True, exist_ok=True)
             self._folder = Path(tempfile.mkdtemp(prefix=f"{datetime.now():%Y-%m-%d-%H%M%S}-", dir=self._out))
         return self._folder / name
+
+
+def _drawn(value: Value) -> bytes | None:
+    if not isinstance(value, Drawing):
+        return None
+    from aftermap.reports.maps.preview import shrunk
+
+    return shrunk(value.png.tobytes())
 
 
 def _followed(current: _Open, handle: str) -> Value:

@@ -7,6 +7,7 @@ import shapely
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
+from aftermap.grid.frames import Frame
 from aftermap.layers.event import Event
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
@@ -25,7 +26,7 @@ _DRAWN = {
     "buildings": ("buildings.rows",),
     "facilities": ("facilities.rows",),
     "access": ("people_access.rows", "places_access.rows"),
-    "damage": ("damage.rows",),
+    "damage": ("damage.rows", "damage_by_mask.rows"),
     "closed_roads": ("closures.closed_roads",),
     "unverified_bridges": ("closures.unverified_bridges",),
 }
@@ -118,14 +119,20 @@ def scene_of(run: Run, event: Event) -> Scene:
     frames = [each.frame for each in drawn.values() if each is not None]
     changes = {name: _field(run, "change", name) for name in ("new", "persistent", "receded")}
     drawn["change"] = {name: ground for name, ground in changes.items() if isinstance(ground, Footprint)}
-    for role, (name, kind) in _BACKDROPS.items():
+    return Scene(**drawn | backdrops(event, frames))
+
+
+def backdrops(event: Event, frames: list[Frame], *, also: tuple[str, ...] = ()) -> dict[str, Raster | Features]:
+    """By their place in the scene. `also` names more roles of features."""
+    found: dict[str, Raster | Features] = {}
+    for role, (name, kind) in (_BACKDROPS | {role: (role, Features) for role in also}).items():
         try:
             layer = event.find(role)
         except InputError:  # No figure depends on a backdrop, so an unclear one is simply not drawn.
             continue
         if isinstance(layer, kind) and all(layer.frame.matches(frame) for frame in frames):
-            drawn.setdefault(name, layer)
-    return Scene(**drawn)
+            found.setdefault(name, layer)
+    return found
 
 
 def _placed(table: Table, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from aftermap.core.errors import AftermapError, InputError, NotApplicableError
@@ -25,7 +24,7 @@ from aftermap.plans.plan import Plan, Step
 from aftermap.plans.scope import ITEM, Handle, Scope, SkippedError
 from aftermap.plans.settings import parse_settings
 from aftermap.plans.tool import Mistake, Toolset
-from aftermap.plans.workspace import Workspace
+from aftermap.plans.workspace import Imprint, Workspace
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +136,12 @@ class Executor:
         record.arguments = call.as_json(lambda handle: handle.reference)
         record.inputs |= {handle.reference: handle.hash for handle in call.handles}
         record.hash = hash_json([self.toolset.name, step.tool, call.as_json(lambda handle: handle.hash)])
-        if call.tool.pure and (stored := self.cache.get(record.hash)):
+        key, imprint = record.hash, Imprint()
+        if call.tool.imprinted:
+            credits = sorted({used.name: used.credit for _, used in scope.layers.values()}.items())
+            imprint = Imprint(self.event.name, self.event.synthetic, tuple(credits))
+            key = hash_json([key, vars(imprint)])
+        if call.tool.pure and (stored := self.cache.get(key)):
             record.cached = True
             return stored
         # What the checker found inapplicable is so now too. Other mistakes the tool words better, knowing the data.
@@ -146,17 +150,17 @@ class Executor:
         if self.on_step:
             self.on_step(step)
         folder = self.cache.new_folder(record.hash)
-        value = self._compute(call, step, folder)
+        value = self._compute(call, step, Workspace(folder, self.runner, imprint))
         outcome = (value, value.summary())
         if call.tool.pure:
-            self.cache.put(record.hash, outcome, folder=folder)
+            self.cache.put(key, outcome, folder=folder)
         else:
             record.hash = hash_json([record.hash, folder.name])
         return outcome
 
-    def _compute(self, call: Call, step: Step, folder: Path) -> Value:
+    def _compute(self, call: Call, step: Step, workspace: Workspace) -> Value:
         try:
-            return call.tool.call(call.with_handles(lambda handle: handle.value), Workspace(folder, self.runner))
+            return call.tool.call(call.with_handles(lambda handle: handle.value), workspace)
         except (AftermapError, Mistake):
             raise
         except Exception as error:

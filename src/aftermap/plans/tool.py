@@ -76,6 +76,8 @@ class Tool:
     pure: bool = True
     # The name of the parameter that is given the workspace.
     workspace_parameter: str | None = None
+    # Its result also depends on the workspace's imprint.
+    imprinted: bool = False
 
     @cached_property
     def returns(self) -> type[Value]:
@@ -102,7 +104,9 @@ class Tool:
         return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields).model_json_schema()
 
 
-def tool(*, foresee: Callable[..., Card], pure: bool = True) -> Callable[[Callable[..., Value]], Tool]:
+def tool(
+    *, foresee: Callable[..., Card], pure: bool = True, imprinted: bool = False
+) -> Callable[[Callable[..., Value]], Tool]:
     """Declare a tool. Its name is the function's, and its description the docstring."""
 
     def declare(function: Callable[..., Value]) -> Tool:
@@ -114,7 +118,7 @@ def tool(*, foresee: Callable[..., Card], pure: bool = True) -> Callable[[Callab
             if name != workspace
         }
         description = " ".join((function.__doc__ or "").split())
-        return Tool(function.__name__, description, function, parameters, foresee, pure, workspace)
+        return Tool(function.__name__, description, function, parameters, foresee, pure, workspace, imprinted)
 
     return declare
 

@@ -29,11 +29,12 @@ _NEEDS = {
 _SITES: dict[str, object] = {role: f"@{role}?" for role in ("facilities", "buildings", "shelters")}
 _USUAL: dict[str, dict[str, object]] = {
     "find_place": {"layers": ["@places?", "@facilities?", "@shelters?", "@zones?"]},
+    "draw": {"around": ["@places?", "@zones?", "@roads?", "@optical|@sar|@dem?"]},
     "find_facilities": _SITES,
     "find_destinations": _SITES,
     "flood_extent": {"flood": "@flood?", "depth": "@flood_depth?"},
 }
-_DATA_ARGUMENTS = ("expression", "constants", "supply", "footprint_m2")
+_DATA_ARGUMENTS = ("expression", "constants", "supply", "footprint_m2", "title")
 _MAKES = {"map_water": ("flood",), "segment": ("flood",)}
 
 

@@ -8,6 +8,7 @@ from aftermap.agents.builtin.compiling import compile_plan
 from aftermap.agents.builtin.drafting import Draft
 from aftermap.agents.builtin.examples import offer
 from aftermap.agents.builtin.parsing import parse
+from aftermap.agents.builtin.picturing import drawn, wish_in, with_drawing
 from aftermap.agents.builtin.query import Refusal, Trip, Unclear
 from aftermap.agents.builtin.reading import reading_of
 from aftermap.agents.builtin.wording import text_of
@@ -20,12 +21,16 @@ def answer(question: str, executor: Executor) -> Reply:
     reading = "The question was not understood."
     try:
         draft = Draft(executor)
-        query = parse(question, draft)
+        wish = wish_in(question)
+        query = parse(wish.question if wish else question, draft)
         reading = reading_of(query, draft)
         plan = compile_plan(query, draft)
+        plan = with_drawing(wish, query, plan, draft) if wish else plan
         # Planning may add notes of its own.
         reading, run = reading_of(query, draft), executor.run(plan)
         text = " ".join([text_of(query, run), *([] if isinstance(query, Trip) else clipping(draft, run))])
+        if wish:
+            reading, text = f"A {wish.form}, with this figure. {reading}", f"{text} {drawn(wish, run)}"
         return Reply(status="answered", reading=reading, text=text, headline="value", run=run)
     except Unclear as refusal:
         reason = f"{refusal} A language model may understand it: add --model PROVIDER:NAME."

@@ -103,10 +103,12 @@ def _dispatch(session: Session, name: str, arguments: dict[str, Any]) -> tuple[B
     if name == "layers":
         return session.layers(**dict(listing.LayersArguments(**given))), None
     if name == "ask":
-        return session.ask(**dict(listing.AskArguments(**given))), None
+        answered = session.ask(**dict(listing.AskArguments(**given)))
+        return answered, next(filter(None, map(session.drawn, answered.to_show)), None)
     if name == "show":
         return session.show(**dict(listing.ShowArguments(**given)))
-    return session.call(name, arguments), None
+    computed = session.call(name, arguments)
+    return computed, session.drawn(computed.handle)
 
 
 def failure(advice: str) -> types.CallToolResult:

@@ -53,7 +53,7 @@ def bar_chart(data: Mapping[str, float], title: str, *, note: str = "") -> Pictu
     room = max(sheet.measure(number(value)) for _, value in rows) + 8
     step = max((_HEIGHT - 60 - top) / len(rows), 20 * max(map(len, names)) + 4, 24)
     plot = Box(left, top, sheet.width - MARGIN - room - left, step * len(rows))
-    ticks = _ticks([value for _, value in rows], 5)
+    ticks = round_ticks([value for _, value in rows], 5)
 
     def x_of(value: float) -> float:
         return plot.left + plot.width * (value - ticks[0]) / (ticks[-1] - ticks[0])
@@ -77,7 +77,7 @@ def line_chart(data: Mapping[str, float], title: str) -> Picture:
     top = sheet.title(title) + 16
     if not data:
         return _empty(sheet, top)
-    ticks = _ticks(list(data.values()), 6)
+    ticks = round_ticks(list(data.values()), 6)
     left = MARGIN + max(sheet.measure(number(tick), 12) for tick in ticks) + 10
     plot = Box(left, top, sheet.width - 2 * MARGIN - left, _HEIGHT - 80 - top)
 
@@ -102,7 +102,7 @@ def line_chart(data: Mapping[str, float], title: str) -> Picture:
     return sheet.finish(_HEIGHT)
 
 
-def _ticks(values: list[float], most: int) -> list[float]:
+def round_ticks(values: list[float], most: int) -> list[float]:
     """Round numbers that span zero and every value."""
     finite = [0.0, *filter(math.isfinite, values)]
     low, high = min(finite), max(finite)

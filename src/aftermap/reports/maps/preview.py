@@ -1,5 +1,6 @@
 """A small map of any layer or result, for a model or a chat to look at."""
 
+import io
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -7,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import shapely
+from PIL import Image
 
 from aftermap.core.arrays import Bools, Floats, Geometries, no_geometries
 from aftermap.core.display import show
@@ -85,7 +87,7 @@ def picture_of(
         credits=tuple(dict.fromkeys(layer.credit for layer in event.layers if layer.credit)),
         stamp="SYNTHETIC" if event.synthetic else None,
     )
-    return small_png(render(description, dpi=_DPI))
+    return _small(render(description, dpi=_DPI))
 
 
 def _parts(value: Value, name: str) -> Iterator[tuple[str, _Drawn]]:
@@ -108,8 +110,12 @@ def plain_focus(parts: Mapping[str, _Drawn]) -> Geometries:
     features = [part for part in parts.values() if isinstance(part, Features)]
     if not features or not 0 < len(shapes) <= _FEW:
         return shapes
-    # A few features need their surroundings, and room for their names.
-    plane = Plane.around(shapes, features[0].frame)
+    return surroundings(shapes, features[0].frame)
+
+
+def surroundings(shapes: Geometries, frame: Frame) -> Geometries:
+    """A few features need the ground about them, and room for their names."""
+    plane = Plane.around(shapes, frame)
     bounds = shapely.total_bounds(plane.project(shapes))
     margin = max((bounds[2:] - bounds[:2]).max() * 0.08, 100)
     return plane.unproject(np.array([shapely.box(*(bounds[:2] - margin), *(bounds[2:] + margin))]))
@@ -130,8 +136,8 @@ def _window(place: Features, radius_m: float) -> Geometries:
     return plane.unproject(np.array([middle.buffer(radius_m, cap_style="square")]))
 
 
-def plain_layers(parts: Mapping[str, _Drawn], focus: Geometries) -> Iterator[MapLayer]:
-    """Rasters, then footprints, then features."""
+def plain_layers(parts: Mapping[str, _Drawn], focus: Geometries, *, distinct: bool = False) -> Iterator[MapLayer]:
+    """Rasters, then footprints, then features. With `distinct`, even one footprint has a colour of its own."""
     footprints = [name for name, part in parts.items() if isinstance(part, Footprint)]
     ordered = sorted(parts.items(), key=lambda entry: (isinstance(entry[1], Features), entry[0] in footprints))
     for number, (name, part) in enumerate(ordered):
@@ -142,7 +148,7 @@ def plain_layers(parts: Mapping[str, _Drawn], focus: Geometries) -> Iterator[Map
             yield from _features(
                 part, label(part.role or part.name or "result" if name in ("", "rows") else name), colour
             )
-        elif len(footprints) > 1:
+        elif distinct or len(footprints) > 1:
             yield Fill(part.pieces, label(name), symbols.GROUND, colour=colour, opacity=0.75)
             yield Fill(part.gaps, "Not observed", symbols.GROUND, hatch="#8b8880")
         else:
@@ -237,7 +243,11 @@ def _place_names(event: Event, frame: Frame) -> Iterator[MapLayer]:
             yield from symbols.names(Scene(places=layer))
 
 
-def small_png(picture: Picture) -> bytes:
+def shrunk(png: bytes) -> bytes:
+    return _small(Picture(Image.open(io.BytesIO(png)).convert("RGB")))
+
+
+def _small(picture: Picture) -> bytes:
     image = picture.image.copy()
     image.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
     while True:

@@ -17,6 +17,7 @@ from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
 
 _PLACES = "Places"
+PRELIMINARY = "Preliminary, not checked on the ground."
 
 
 def exposure_map(scene: Scene, summary: Summary) -> Map | None:
@@ -88,18 +89,19 @@ def sheet_of(
         if (figure := summary.figures.get(name)) is not None
     ]
     return Map(
-        title=sentence_case(f"{subject}: {summary.event}" if summary.event else subject),
+        title=titled(subject, summary),
         subtitle=" · ".join(stated),
         frame=frame,
         focus=focus,
         layers=layers,
-        notes=(
-            f"{dated(scene.footprint.date if scene.footprint else None)}.",
-            "Preliminary, not checked on the ground.",
-        ),
+        notes=(f"{dated(scene.footprint.date if scene.footprint else summary.observed)}.", PRELIMINARY),
         credits=credits_of(summary),
         stamp="SYNTHETIC" if summary.synthetic else None,
     )
+
+
+def titled(subject: str, summary: Summary) -> str:
+    return sentence_case(f"{subject}: {summary.event}" if summary.event else subject)
 
 
 def credits_of(summary: Summary) -> tuple[str, ...]:
