@@ -52,7 +52,7 @@ def test_single_multiple_and_mixed_geometries(tmp_path):
     buildings = features([shapely.Point(0, 0), shapely.box(0, 0, 9, 9)])
     write_geopackage(tmp_path / "x.gpkg", Scene(roads=roads, buildings=buildings, route=features([])))
     layers = dict(pyogrio.list_layers(tmp_path / "x.gpkg"))
-    assert layers == {"roads": "MultiLineString", "buildings": "Unknown", "route": "Unknown"}
+    assert layers == {"roads": "MultiLineString", "buildings": "Unknown", "route": "Unknown", "layer_styles": None}
 
 
 def test_a_pixel_frame_has_no_crs(tmp_path):

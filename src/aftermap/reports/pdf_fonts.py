@@ -10,6 +10,7 @@ from typing import Any
 # The last comes with matplotlib, so every installation has it.
 _PREFERRED = ("Noto Sans", "DejaVu Sans")
 _SUGGESTED = dict.fromkeys(("Cjk", "Hiragana", "Katakana", "Hangul"), "Noto Sans CJK")
+_SUGGESTED["Symbols"] = "Noto Sans Symbols or Noto Color Emoji"
 
 
 @dataclass(frozen=True)

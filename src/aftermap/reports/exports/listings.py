@@ -9,7 +9,7 @@ from aftermap.plans.evidence import Evidence
 from aftermap.reports.display import label, unit_of
 from aftermap.reports.exports.zone_totals import zone_totals
 from aftermap.reports.scene import Scene
-from aftermap.reports.summary import ResultTable, Summary
+from aftermap.reports.summary import Comparison, ResultTable, Summary
 
 KEY_FIGURES, ZONES = "key_figures", "zones"
 _LONGEST_STEM = 60
@@ -39,6 +39,8 @@ def file_stem(name: str) -> str:
 def listings(summary: Summary, evidence: Evidence, scene: Scene) -> list[Listing]:
     first = [_key_figures(summary), *([_zones(summary, scene)] if summary.zones else [])]
     results = [_result(name, table) for name, table in summary.tables.items() if table.rows]
+    if summary.since and summary.since.figures:
+        results.append(_changes(summary.since))
     distinct: dict[str, Listing] = {}
     for table in (*first, *results, _sources(summary), _notes(summary), _method(evidence)):
         name = f"{table.name}_{len(distinct)}" if table.name in distinct else table.name
@@ -76,6 +78,16 @@ def _result(name: str, table: ResultTable) -> Listing:
     columns = dict.fromkeys(column for row in table.rows for column in row)
     headings = [Heading(x, table.units.get(x) or unit_of(x), table.evidence) for x in columns]
     return Listing(file_stem(name), label(name), headings, table.rows)
+
+
+def _changes(since: Comparison) -> Listing:
+    places = [(None, "Total", since.figures), *((zone.code, zone.name, zone.figures) for zone in since.zones)]
+    rows = [
+        (code, zone, name, x.earlier.value, x.now.value, x.difference, x.now.unit, x.now.evidence, x.withheld)
+        for code, zone, figures in places
+        for name, x in figures.items()
+    ]
+    return _plain("changes", "code zone name earlier now difference unit step not_compared", rows)
 
 
 def _sources(summary: Summary) -> Listing:

@@ -91,10 +91,13 @@ def _hazard(folder: Path, footprint: Footprint, caveats: list[str]) -> list[str]
 
 
 def _depths(depth: Raster, footprint: Footprint, mask: list[_Class]) -> Iterator[tuple[Tile, NDArray[Any]]]:
-    """0 on ground that does not count as flooded."""
+    """0 on ground that does not count as flooded, and NaN on flooded ground that has no depth."""
     for tile, states in _tiles(depth.grid, footprint, mask):
         values = np.where(states == _UNSEEN, np.float32(np.nan), np.float32(0))
-        yield tile, np.where(states == 1, depth.read(tile), values) if (states == 1).any() else values
+        if (wet := states == 1).any():
+            depths = depth.read(tile)[wet]
+            values[wet] = np.where(depths > 0, depths, np.nan)
+        yield tile, values
 
 
 def _tiles(grid: Grid, footprint: Footprint, classes: list[_Class]) -> Iterator[tuple[Tile, NDArray[np.uint8]]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from aftermap.core.files import atomic_path
 from aftermap.reports.display import is_number, label, sentence_case, shown, unit_sign
-from aftermap.reports.exports.listings import KEY_FIGURES, ZONES, Heading, Listing, as_text
+from aftermap.reports.exports.listings import ZONES, Heading, Listing, as_text
 from aftermap.reports.exports.zone_totals import NOTHING_OBSERVED
 from aftermap.reports.summary import Summary
 
@@ -109,7 +109,7 @@ class _Writer:
             kind = {"num_format": "@"} if len(text) <= _WIDEST else {"text_wrap": True}
             self._text(sheet, row, column, text, valign="top", **kind, **look)
         else:
-            pattern = number_format(value, values["unit"] if table.name == KEY_FIGURES else heading.unit)
+            pattern = number_format(value, heading.unit or values.get("unit"))
             if heading.name.endswith(("longitude", "latitude")):
                 pattern = "0.00000"
             elif value == 0 and "observed" not in heading.name and _unseen(values):
