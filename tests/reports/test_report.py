@@ -9,10 +9,13 @@ from PIL import Image
 from aftermap.impact.flood import flood_footprint
 from aftermap.plans.evidence import Evidence, Figure, StepRecord
 from aftermap.plans.plan import Plan, Step
+from aftermap.reports.atlas import illustrations
+from aftermap.reports.composing import compose
 from aftermap.reports.display import shown
 from aftermap.reports.report import write_report
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Credit, ResultTable, Summary, ZoneRow
+from aftermap.reports.webmap.packing import web_map
 from aftermap.spatial.bands import Bands
 from tests.builders import features
 
@@ -69,9 +72,10 @@ def report(tmp_path):
         plan = Plan(steps=[Step(id="flood", tool="flood_extent")], answer={"flood": "$flood"})
         evidence = Evidence(aftermap="0", created="2021-07-19", toolset="native", plan=plan, inputs=[], steps=steps)
         summary = Summary(**{"event": "Valley", "hazard": "flood", "figures": {}, **fields})
-        warnings = write_report(tmp_path / "report.html", summary, evidence, scene or Scene())
+        pictures = illustrations(scene, summary) if scene else []
+        write_report(tmp_path / "report.html", compose(summary, evidence, pictures), scene and web_map(scene, summary))
         page = Page(tmp_path / "report.html")
-        page.warnings = warnings
+        page.warnings = list(dict.fromkeys(x for picture in pictures for x in picture.warnings))
         return page
 
     return write
@@ -107,7 +111,7 @@ def test_every_figure_is_shown_and_links_to_its_step(report):
     expected = {"people_exposed": "5,556", "people_unobserved": "< 1", "affected_area_km2": "4.81", "goats_lost": "7"}
     assert page.figures == expected
     assert "Goats lost" in page.text
-    assert page.values("href").count("#step-2") == 4
+    assert page.values("href").count("#step-2") == 4 + 3  # Three are also highlights.
     assert "step-2" in page.values("id")
     assert page.rows[-1][:2] == ["2. count", "total"]
     assert "not checked on the ground" in page.text
@@ -158,11 +162,12 @@ def test_users_text_stays_text_and_nothing_is_loaded(report):
     )
     assert [AWKWARD, "1"] in page.rows
     assert [AWKWARD] in page.rows
-    assert not {"b", "script", "iframe"} & {tag for tag, _ in page.tags}
+    assert not {"b", "iframe"} & {tag for tag, _ in page.tags}
+    assert "<b>Low" not in page.source
     assert all(address.startswith(("#", "data:")) for address in page.values("href") + page.values("src"))
-    assert "url(" not in page.source
+    assert "url(" not in page.source.partition("</style>")[0]
     assert "@import" not in page.source
-    (picture,) = page.values("src")
+    picture = page.values("src")[0]
     assert Image.open(io.BytesIO(base64.b64decode(picture.split(",")[1]))).width > 1000
 
 
@@ -186,3 +191,25 @@ def test_a_list_leaves_out_columns_that_say_nothing(report):
     assert "1 in all, without names" in nameless.text
     page = report(tables={"places_cut_off_list": ResultTable(evidence="count", rows=[*rows, {"name": "Rech"}])})
     assert page.rows[:2] == [["Name", "State", "Length km"], ["unnamed", "not observed", "2.0"]]
+
+
+def test_a_section_without_data_says_why(report):
+    page = report(omitted={"road_km_closed": "There is no roads layer. Give one with --layer roads=PATH."})
+    sections = ["highlights", "figures", "situation", "zones", "access", "needs", "changes", "limits", "method"]
+    assert [each["id"] for tag, each in page.tags if tag == "section"] == sections
+    assert page.text.count("No information.") == 7
+    assert "Road access was not assessed. There is no roads layer.\n" in page.text
+    assert "script" not in {tag for tag, _ in page.tags}
+
+
+@pytest.mark.parametrize(
+    ("hazard", "people", "sentence"),
+    [
+        ("flood", 1234.4, "An estimated 1,234 people live on flooded ground."),
+        ("wildfire", 1.2, "An estimated 1 person lives on burnt ground."),
+        ("forest loss", 0, "No resident of the observed ground is found on cleared ground"),
+        ("{ground} [ash]", 2, "An estimated 2 people live on affected ground."),
+    ],
+)
+def test_highlights_suit_the_hazard_and_the_number(report, hazard, people, sentence):
+    assert sentence in report(hazard=hazard, figures=figures(people_exposed=people)).text

@@ -68,7 +68,7 @@ def _problem(lines: list[str], facts: Mapping[str, Fact]) -> str | None:
         return "it is not a few short sentences"
     cited = [list(PLACEHOLDER.finditer(line)) for line in lines]
     words = PLACEHOLDER.sub(" … ", "\n".join(lines))
-    if any(x[1] not in facts or x[2] is not None for line in cited for x in line) or {"{", "}"} & set(words):
+    if any(x[1] not in facts or x[0] != f"{{{x[1]}}}" for line in cited for x in line) or {"{", "}"} & set(words):
         return "it cites a key that is not among the facts"
     if unsupported(words, [], "") or any(letter.isnumeric() for letter in re.sub(r"\bNO[2₂]", "", words)):
         return "it holds a number that is not one of the figures"

@@ -53,12 +53,15 @@ def compared(earlier: Earlier, summary: Summary, run: Run) -> Comparison:
 
 
 def _elsewhere(earlier: Earlier, run: Run) -> bool:
-    """Whether the runs share no input, and the earlier one's layers lie clear of this one's ground."""
+    """Whether the runs share neither area nor zones, and the earlier one's layers lie clear of this one's ground."""
     import pyogrio
     from pyogrio.errors import DataLayerError, DataSourceError
 
     inputs = earlier.saved.evidence.inputs if earlier.saved.evidence else []
-    before, now = ({file.sha256 for layer in x for file in layer.files} for x in (inputs, run.evidence.inputs))
+    before, now = (
+        {file.sha256 for layer in x if layer.role in ("area", "zones") for file in layer.files}
+        for x in (inputs, run.evidence.inputs)
+    )
     footprint, path = run.values.get("hazard"), Path(earlier.run.folder) / LAYERS_FILE
     if before & now or not isinstance(footprint, Footprint) or footprint.frame.pixels or not len(footprint.edges()):
         return False

@@ -62,7 +62,9 @@ def compare(earlier: Saved, now: Saved, run: EarlierRun, *, elsewhere: bool = Fa
         behind = now.lineage(figure.evidence) | earlier.lineage(then.evidence)
         why = next((reason for key, reason in obstacles.items() if key in behind), ground)
         why = why or ("The unit differs." if then.unit != figure.unit else None)
-        return Difference(earlier=then, now=figure, difference=None if why else figure.value - then.value, withheld=why)
+        # Sums taken in another order differ in their last digits.
+        change = 0 if math.isclose(figure.value, then.value, rel_tol=1e-9) else figure.value - then.value
+        return Difference(earlier=then, now=figure, difference=None if why else change, withheld=why)
 
     figures = {
         name: difference(then, figure, area or (None if "unobserved" in name else cover))
@@ -96,7 +98,7 @@ def _unlike(earlier: Summary, now: Summary, elsewhere: bool) -> str | None:
         return f"The earlier run assessed another hazard: {earlier.hazard}, not {now.hazard}."
     if earlier.synthetic != now.synthetic:
         return "One run is of a synthetic event, and the other is not."
-    return "The earlier run is of another place." if elsewhere else None
+    return "The two runs are of different places." if elsewhere else None
 
 
 def _cautions(earlier: Saved, now: Saved) -> list[str]:

@@ -33,6 +33,8 @@ from aftermap.reports.summary import Summary
 from aftermap.reports.tables import key_figures, other_sheets, zone_sheets
 
 _LONGEST_ARGUMENT = 160
+# Their warnings stand beside their figures.
+_ACCESS_STEPS = ("network", "closures", "destinations", "people_access", "places_access")
 # The section of each illustration's theme and of each table. Any other goes in the overview.
 _HOMES = {
     "access": "access",
@@ -62,13 +64,18 @@ def compose(summary: Summary, evidence: Evidence, illustrations: Sequence[Illust
     changes = change_blocks(summary.since, summary.hazard) if summary.since else []
     if summary.since:  # They stand beside the comparison.
         warnings = [x for x in warnings if x not in comparison_warnings(summary.since)]
-    method = _method(evidence)
+    of_access = [x for step in evidence.steps if step.id in _ACCESS_STEPS for x in step.warnings if x in warnings]
+    warnings = [x for x in warnings if x not in of_access]
+    method, worst = _method(evidence), tuple(sentences("zones", facts))
     contents: dict[str, tuple[str, Sequence[Block]]] = {
         "highlights": ("Highlights", _highlights(summary, facts)),
         "figures": ("Key figures", _figures(summary)),
         "situation": ("Situation overview", placed["situation"]),
-        "zones": ("Worst-affected zones", [*_paragraph(sentences("zones", facts)), *placed["zones"]]),
-        "access": ("Access", [*_access(summary, facts), *placed["access"]]),
+        "zones": ("Worst-affected zones", [*([Bullets(worst)] if worst else []), *placed["zones"]]),
+        "access": (
+            "Access",
+            [*_access(summary, facts), *_warnings("Warnings on access", of_access), *placed["access"]],
+        ),
         "needs": ("Needs", needs_blocks(summary, evidence, facts)),
         "changes": ("What changed", [*changes, *placed["changes"]]),
         "limits": ("Limits", _limits(summary, evidence, warnings)),
@@ -88,7 +95,7 @@ def _header(summary: Summary, evidence: Evidence, facts: Mapping[str, Fact]) -> 
     caution = "exposed" if "affected_area_km2" in facts else "graded" if "buildings_graded" in facts else None
     return Header(
         kicker=f"{sentence_case(summary.hazard)} situation report",
-        title=summary.event or sentence_case(summary.hazard),
+        title=summary.event or f"{sentence_case(summary.hazard)} assessment",
         as_of=dated(summary.as_of()),
         produced=f"Produced {evidence.created[:10]}",
         status=notes["status"],
@@ -136,9 +143,10 @@ def _limits(summary: Summary, evidence: Evidence, warnings: list[str]) -> list[B
     )
     radar = any(step.id == "water" and step.status == "done" for step in evidence.steps)
     general = ["scope", *(["radar"] if radar else []), *(["graded"] if "buildings_graded" in summary.figures else [])]
+    general += ["elsewhere"] if summary.since or "road_km_closed" in summary.figures else []
     return [
         *_paragraph((Span(notes[name]),) for name in general),
-        *(replace(block, style="warning") for block in _bullets("Warnings", warnings)),
+        *_warnings("Warnings", warnings),
         *([Bullets(untold, title="What could not be told")] if untold else []),
     ]
 
@@ -178,6 +186,10 @@ def _argument(value: Any) -> str:
 def _paragraph(texts: Iterable[Text]) -> list[Block]:
     spans = [span for text in texts for span in (Span(" "), *text)]
     return [Paragraph(tuple(spans[1:]))] if spans else []
+
+
+def _warnings(title: str, notes: Sequence[str]) -> list[Bullets]:
+    return [replace(block, style="warning") for block in _bullets(title, list(dict.fromkeys(notes)))]
 
 
 def _bullets(title: str, notes: Sequence[str]) -> list[Bullets]:

@@ -105,8 +105,9 @@ def amount(value: float, unit: str | None) -> str:
 
 
 def for_readers(reason: str) -> str:
-    """Without the advice on flags, which is for whoever ran the command."""
-    return re.sub(r" ?Give (?:one|them|it) with --layer \S+=PATH\.", "", reason)
+    """Without the talk of flags and steps, which is for whoever ran the command."""
+    reason = re.sub(r"\$\w+ has no 'by_zone': its step was given no zones\.", "There is no zones layer.", reason)
+    return re.sub(r" ?Give (?:one|them|it) with --layer \S+=PATH\.| ?Not needed: there is \S+\.(?= |$)", "", reason)
 
 
 def shown(value: Any, unit: str | None = None) -> str:
@@ -134,6 +135,8 @@ def shown(value: Any, unit: str | None = None) -> str:
         if unit == "km" or abs(value) >= 100
         else 2
     )
+    if unit == "m2" and abs(value) >= 10:
+        decimals = 0
     if unit == "min" and abs(value) < 100:
         decimals = 1
     if unit == "km" and abs(value) < 1:

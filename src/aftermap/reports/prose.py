@@ -8,13 +8,14 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from aftermap.core.text import listing
 from aftermap.layers.vocabulary import HEALTH_KINDS
 from aftermap.plans.evidence import Evidence, Figure
 from aftermap.reports.display import amount, is_number, label, shown
 from aftermap.reports.document import Span, Text
 from aftermap.reports.summary import Summary
 
-PLACEHOLDER = re.compile(r"\{(\w+)(?:\?([^/}]*)/([^}]*))?\}")
+PLACEHOLDER = re.compile(r"\{(\w+)(?:\?([^/}]*)/([^}]*)|(#))?\}")
 _CLAUSE = re.compile(r"\[([^\]]*)\]")
 # The zone with the most of each figure, by the name that templates know it under.
 _LEADING_ZONES = {
@@ -83,12 +84,15 @@ def sentences(group: str, facts: Mapping[str, Fact]) -> list[Text]:
     return [text for template in templates()[group].values() if (text := written(template, facts))]
 
 
-def written(template: str | list[str], facts: Mapping[str, Fact]) -> Text:
+def written(template: str | list[str] | dict[str, Any], facts: Mapping[str, Fact]) -> Text:
     """Empty if a fact is missing."""
 
     def cited(words: str) -> list[Fact | None]:
         return [facts.get(found[1]) for found in PLACEHOLDER.finditer(words)]
 
+    if isinstance(template, dict):
+        items = [item for item in template["items"] if all(x and not x.zero for x in cited(item))]
+        return filled(f"{template['lead']}{listing(items)}.", facts) if items else ()
     choices = [template] if isinstance(template, str) else template
     for choice in choices:
         words = _CLAUSE.sub(lambda found: found[1] if all(x and not x.zero for x in cited(found[1])) else "", choice)
@@ -106,7 +110,8 @@ def filled(words: str, facts: Mapping[str, Fact]) -> Text:
         if found[2] is not None:
             spans.append(Span(found[2] if figure and shown(figure.value, figure.unit) in ("1", "< 1") else found[3]))
         else:
-            spans.append(Span(fact.text, figure.evidence if figure else None, strong=figure is not None))
+            text = shown(figure.value, figure.unit) if figure and found[4] else fact.text
+            spans.append(Span(text, figure.evidence if figure else None, strong=figure is not None))
         at = found.end()
     return tuple(span for span in (*spans, Span(words[at:])) if span.text)
 

@@ -32,7 +32,7 @@ _SEVERITY = ("people_exposed", "buildings_exposed", "places_exposed", "affected_
 _REMAINDER_ROWS = 2
 # Per cent. Less than this is a sliver where two outlines differ.
 _NOTHING_OBSERVED = 1e-3
-MOST_ROWS = 300
+MOST_ROWS, _MOST_UNNAMED = 300, 15
 _BAND_TABLES = {
     "area_by_band": "affected_area_km2",
     "people_by_band": "people_exposed",
@@ -190,12 +190,14 @@ def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
     if name in _LISTS and not any(row.get(key) for row in table.rows for key in ("name", "code", "longitude")):
         note = f"{len(table.rows):,} in all, without names to list them by. The access map shows where."
         return Sheet(label(name), [], [], note=f"{_LISTS[name]} {note}".strip())
+    if name.startswith("damage_by_") and "severe" in table.rows[0]:
+        table = _worst_damage_first(table)
+    # Nobody reads through a long list of positions.
+    most = _MOST_UNNAMED if name in _LISTS and not any(row.get("name") for row in table.rows) else MOST_ROWS
     present = dict.fromkeys(column for row in table.rows for column in row)
     columns = [column for column in present if _informative(name, column, table)] or list(present)
     if {"zone", "name", "code"} <= set(present):  # A table by zone, whose key only repeats the name.
         columns = [column for column in columns if column != "zone"]
-    if name.startswith("damage_by_") and "severe" in present:
-        columns = [column for column in columns if column in _DAMAGE_COLUMNS]
     units = {column: table.units.get(column) or unit_of(column) for column in columns}
     numeric = {column: any(is_number(row.get(column)) for row in table.rows) for column in columns}
 
@@ -212,9 +214,16 @@ def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
         Cell(label(column), numeric[column], table.evidence if number == 0 else None, unit_sign(units[column]))
         for number, column in enumerate(columns)
     ]
-    rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:MOST_ROWS]]
-    notes = [_NOTES.get(name, ""), _cut_short(len(table.rows)) if len(table.rows) > MOST_ROWS else ""]
+    rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:most]]
+    notes = [_NOTES.get(name, ""), _cut_short(len(table.rows), most) if len(table.rows) > most else ""]
     return Sheet(_TITLES.get(name) or label(name), header, rows, note=" ".join(notes).strip())
+
+
+def _worst_damage_first(table: ResultTable) -> ResultTable:
+    """With the main columns, and without a remainder that holds no building."""
+    zones = sorted(table.rows[:-_REMAINDER_ROWS], key=lambda row: (-(row["severe"] or 0), -(row.get("damaged") or 0)))
+    rows = [*zones, *(row for row in table.rows[-_REMAINDER_ROWS:] if row.get("total"))]
+    return table.model_copy(update={"rows": [{x: row[x] for x in _DAMAGE_COLUMNS if x in row} for row in rows]})
 
 
 def _informative(name: str, column: str, table: ResultTable) -> bool:
@@ -224,8 +233,8 @@ def _informative(name: str, column: str, table: ResultTable) -> bool:
     return column == "name" or any(value is not None and value != implied for value in values)
 
 
-def _cut_short(count: int) -> str:
-    return f"The first {MOST_ROWS} of {count:,} rows are shown; summary.json has them all."
+def _cut_short(count: int, most: int = MOST_ROWS) -> str:
+    return f"The first {most} of {count:,} rows are shown; summary.json has them all."
 
 
 def _number(figure: Figure | None) -> float:

@@ -129,6 +129,7 @@
     }
     layer.box = switches.get(key).box;
   }
+  if (groups.has("Boundaries")) legend.append(groups.get("Boundaries"));
   showLayers();
 
   const picture = document.getElementById("map-backdrop");

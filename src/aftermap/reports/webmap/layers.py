@@ -10,15 +10,13 @@ from aftermap.core.arrays import Bools, Geometries
 from aftermap.layers.table import Features
 from aftermap.reports.display import affected_word, sentence_case
 from aftermap.reports.ground import unobserved_ground
-from aftermap.reports.maps import symbols
+from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Fill
 from aftermap.reports.maps.symbols import BUILDINGS, DARK, EXPOSED, GROUND, LIMITS, ROADS, having
 from aftermap.reports.scene import Scene
 
 ACCESS, SITES = "Access", "Sites"
 _UNKNOWN = "#8d7bb8"
-# Least to worst.
-_GRADES = ("#b9d3c6", "#f6c945", "#ea6a15", "#7a0c2e")
 _CHANGES = {"receded": "#e8c98a", "persistent": "#86c1ea", "new": "#14508c"}
 
 
@@ -72,7 +70,7 @@ def _ground(scene: Scene, hazard: str) -> Iterator[WebLayer]:
         return
     for fill in symbols.ground(footprint):
         if isinstance(fill, Fill) and fill.label and fill.colour and not fill.hatch:
-            yield WebLayer(fill.label, GROUND, "areas", fill.geometries, _filled(fill.colour, 0.8))
+            yield WebLayer(fill.label, GROUND, "areas", footprint.clip(fill.geometries)[1], _filled(fill.colour, 0.8))
     for name, ground in scene.change.items():
         title = f"Newly {affected_word(hazard)}" if name == "new" else sentence_case(name)
         yield WebLayer(title, "Change", "areas", ground.pieces, _filled(_CHANGES.get(name, _UNKNOWN), 0.9), shown=False)
@@ -88,8 +86,8 @@ def _ground(scene: Scene, hazard: str) -> Iterator[WebLayer]:
 def _roads(scene: Scene) -> Iterator[WebLayer]:
     if (roads := scene.roads) is not None:
         wet, unseen = having(roads, "state", "affected"), having(roads, "state", "unobserved")
-        yield from _part(roads, ~wet & ~unseen, "Not exposed", ROADS, "lines", color="#8f8d89", weight=0.9)
-        yield from _part(roads, unseen, "Not observed", ROADS, "lines", color=_UNKNOWN, weight=0.9)
+        yield from _part(roads, ~wet & ~unseen, "Not exposed", ROADS, "lines", color="#a9a6a0", weight=0.7)
+        yield from _part(roads, unseen, "Not observed", ROADS, "lines", color=_UNKNOWN, weight=0.7)
         yield from _part(roads, wet, "Exposed", ROADS, "lines", color="#f58a07", weight=1.6)
 
 
@@ -104,11 +102,11 @@ def _buildings(scene: Scene) -> Iterator[WebLayer]:
         ):
             yield from _part(buildings, chosen, name, BUILDINGS, "small", shown=graded is None, **_filled(colour))
     if graded is not None:
-        grades = [str(grade) for grade in graded.rows["grade"].cat.categories][-len(_GRADES) :]
+        grades = [str(grade) for grade in graded.rows["grade"].cat.categories][-len(palette.GRADES) :]
         yield from _part(
-            graded, ~having(graded, "grade", *grades), "Not graded", "Damage", "small", **_filled(_UNKNOWN)
+            graded, ~having(graded, "grade", *grades), "Not graded", "Damage", "small", **_filled(palette.UNGRADED)
         )
-        for grade, colour in zip(grades, _GRADES, strict=False):
+        for grade, colour in zip(grades, palette.GRADES, strict=False):
             name = sentence_case(grade.replace("-", " "))
             yield from _part(graded, having(graded, "grade", grade), name, "Damage", "small", **_filled(colour))
 
