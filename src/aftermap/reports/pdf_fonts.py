@@ -66,7 +66,7 @@ def _installed(*, system: bool = True) -> Any:
 
 @cache
 def _letters(path: str, index: int) -> frozenset[str]:
-    from fontTools.ttLib import TTFont, TTLibError
+    from fontTools.ttLib import TTFont, TTLibError  # type: ignore[import-untyped,unused-ignore]
 
     try:
         with TTFont(path, fontNumber=index, lazy=True) as font:

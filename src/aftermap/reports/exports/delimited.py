@@ -25,7 +25,7 @@ def write_csv(path: Path, table: Listing, *, synthetic: bool = False) -> None:
     if synthetic:
         names.append("synthetic")
         rows = [row | {"synthetic": True} for row in rows]
-    lines = [names, *([row.get(name) for name in names] for row in rows)]
+    lines: list[list[Any]] = [names, *([row.get(name) for name in names] for row in rows)]
     write_text(path, _BYTE_ORDER_MARK + "".join(",".join(map(_field, line)) + "\r\n" for line in lines))
     types = [_type([row[name] for row in rows if row.get(name) is not None]) for name in names]
     write_text(path.with_suffix(".csvt"), ",".join(map(_field, types)) + "\n")

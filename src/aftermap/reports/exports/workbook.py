@@ -138,4 +138,4 @@ class _Writer:
 
 
 def _unseen(values: dict[str, Any]) -> bool:
-    return is_number(observed := values.get("observed_pct")) and observed < NOTHING_OBSERVED
+    return is_number(values.get("observed_pct")) and values["observed_pct"] < NOTHING_OBSERVED
