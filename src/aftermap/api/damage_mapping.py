@@ -38,7 +38,7 @@ def map_damage(
     labels: Path | None = None,
     settings: Settings = None,
 ) -> dict[str, Any]:
-    wanted, features = _settings(settings)
+    wanted, features = grading_settings(settings)
     if out.suffix.lower() not in (".geojson", ".json"):
         raise InputError(f"{out}: the result is GeoJSON, so its name must end in .geojson.")
     if any(path.resolve() == out.resolve() for path in (*images, *footprints, *before)):
@@ -121,7 +121,7 @@ def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
     return json.loads(rows.to_json(orient="records", double_precision=15, date_format="iso", default_handler=str))
 
 
-def _settings(settings: Settings) -> tuple[int, str]:
+def grading_settings(settings: Settings) -> tuple[int, str]:
     for name in settings or {}:
         if name not in _DEFAULTS:
             raise InputError(f"--set {name}: `map damage` has no such setting. {suggest(name, _DEFAULTS)}")

@@ -13,6 +13,7 @@ from typing import Any
 import platformdirs
 
 from aftermap.api.context import Settings
+from aftermap.api.damage_mapping import grading_settings
 from aftermap.api.workbench.grading import GRADED_FILE
 from aftermap.api.workbench.home import (
     Decisions,
@@ -69,12 +70,19 @@ class Workbench:
             if inside and not any(part.startswith(".") for part in self.home.folder.relative_to(root).parts):
                 raise InputError(f"{self.home.folder}: lies among the layers in {root}. Give --home another folder.")
         toolset, settings = native_toolset(), dict(settings or {})
+        _, features = grading_settings({"features": settings.pop("features", "auto")})
         parsed = parse_settings({name: x for name, x in settings.items() if name != "hazard"}, toolset, {})
         self._road_classes = parsed.get("road_classes", VEHICLE_ROAD_CLASSES)
         decisions = recall(Decisions, self.home.decisions)
         self._claim = self.home.claim()
         self._setup = Setup(
-            home=self.home, paths=given, stated=stated, settings=settings, model=model, decisions=decisions
+            home=self.home,
+            paths=given,
+            stated=stated,
+            settings=settings,
+            model=model,
+            features=features,
+            decisions=decisions,
         )
         self._deciding, self._surveying = threading.Lock(), threading.Lock()
         self._surveyed: tuple[str, State, dict[str, tuple[str, str | None]], str | None] | None = None

@@ -41,7 +41,7 @@ def grade(
         key, footprints = stated.replaces or key, setup.home.uploads / original.path
     if not work.before and not work.image and event.has("optical", "before"):
         earlier = [path for x in [event.find("optical", "before")] if x and (path := _path(x)) != _path(image)]
-    buildings = open_buildings([_path(image)], [footprints], earlier)
+    buildings = open_buildings([_path(image)], [footprints], earlier, features=setup.features)
     labels_key = hash_json([hash_file(_path(image)), hash_file(footprints)])[:24]
     stored, seen = recall(StoredLabels, setup.home.labels(labels_key)).labels, set(buildings.seen_uids)
     labels = {uid: given for uid, given in stored.items() if uid in seen}
@@ -61,7 +61,9 @@ def grade(
         shown.counts = {name: int((rows["grade"] == name).sum()) for name in XBD_GRADES}
         warnings += summary.cautions(grading, buildings.codes(labels))
         text = f"Graded {counted(len(seen), 'building')} from {counted(len(labels), 'label')}. The rest are estimates."
-        about = {"method": "grades", "labelled": len(labels), "totals": summary.totals(grading)}
+        totals = summary.totals(grading)
+        about = {"method": "grades", "labelled": len(labels), "totals": totals}
+        shown.ranges = {x: [round(totals[x]["low"]), round(totals[x]["high"])] for x in XBD_GRADES if x in totals}
         write_graded(folder / GRADED_FILE, buildings, rows, about=about)
     if labels:
         write_text(folder / "labels.csv", labels_text([], labels))

@@ -116,6 +116,8 @@ class Setup:
     stated: tuple[Source, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     model: str | None = None
+    # How grading describes a building: auto, dinov2 or plain.
+    features: str = "auto"
     decisions: Decisions = field(default_factory=Decisions)
 
     @property

@@ -39,6 +39,7 @@ def mark_at(roads: Shapes, wanted: NewMark, road_classes: Sequence[str]) -> Mark
     box = np.array(line.bounds)
     others = [(int(x), roads.geometry(x)) for x in roads.within(box[:2] - metre, box[2:] + metre) if x != part]
     stretch = _between_junctions(line, [shape for x, shape in others if is_road(x, shape)], line.project(point), metre)
+    stretch = shapely.remove_repeated_points(stretch, metre / 1000)
     points = np.round(from_world(shapely.get_coordinates(stretch), roads.pixels), 9).tolist()
     return Mark(
         id=hash_json(points)[:16],

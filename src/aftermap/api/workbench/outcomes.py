@@ -16,6 +16,11 @@ from aftermap.tools.native import native_toolset
 
 # The field of a step's result that shows a figure best, by a word in the figure's name.
 _SHOWN_BY = {"bridges": "unverified_bridges", "closed": "closed_roads"}
+_LABELS = {"value": "Answer", "whole": "Out of", "km": "Distance", "minutes": "Time"}
+_LABELS |= {"km_in_water": "Through water", "km_unobserved": "On ground not observed"}
+_LABELS = {"value": "Answer", "whole": "Out of", "km": "Distance", "minutes": "Time"}
+_LABELS |= {"km_in_water": "In water", "km_unobserved": "Not observed"}
+_LABELS |= {"km_before": "Distance before the event", "minutes_before": "Time before the event"}
 
 
 def outcome_of(setup: Setup, run: Run) -> Outcome:
@@ -74,7 +79,7 @@ def _figure(name: str, figure: Figure, hazard: str, maps: dict[str, str]) -> Sho
     fields = [field for word, field in _SHOWN_BY.items() if word in name.split("_") and field in maps]
     return ShownFigure(
         name=name,
-        label={"value": "Answer", "km": "Distance", "minutes": "Time"}.get(name) or label(name, hazard),
+        label=_LABELS.get(name) or label(name, hazard),
         value=figure.value,
         unit=figure.unit,
         text=f"{shown(figure.value, figure.unit)} {unit_sign(figure.unit)}".strip(),

@@ -50,6 +50,11 @@ class Mark(_Reply):
     line: list[Position]
 
 
+class PlaceName(_Reply):
+    name: str
+    at: Position
+
+
 class State(_Reply):
     name: str = ""
     synthetic: bool = False
@@ -59,6 +64,7 @@ class State(_Reply):
     layers: list[LayerInfo] = []
     files: list[FileInfo] = []
     marks: list[Mark] = []
+    names: list[PlaceName] = Field([], description="Of places, or else zones, on the earth: the first 500 by people.")
     warnings: list[str] = []
     problem: str | None = Field(None, description="Why the files cannot be used together; runs fail until mended.")
     roles: list[str] = []
@@ -135,6 +141,7 @@ class Grading(_Reply):
     labels: dict[str, Grade] = Field({}, description="Those given so far.")
     proposals: list[Proposal] = []
     counts: dict[str, int] = Field({}, description="Buildings by grade; empty until the labels are enough.")
+    ranges: dict[str, list[int]] = Field({}, description="The least and greatest likely true count of each grade.")
     used: bool = False
 
 

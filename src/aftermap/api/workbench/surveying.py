@@ -5,6 +5,7 @@ from pathlib import Path
 from aftermap.agents.builtin.examples import example_questions
 from aftermap.api.context import event_warnings
 from aftermap.api.workbench.home import Setup, files_under
+from aftermap.api.workbench.maps.names import place_names
 from aftermap.api.workbench.maps.packing import pack, stored_info
 from aftermap.api.workbench.reading import Read, part_of, read_files
 from aftermap.api.workbench.replies import FileInfo, LayerInfo, State
@@ -49,6 +50,7 @@ def survey(setup: Setup) -> tuple[State, dict[str, tuple[str, str | None]], str 
         warnings=[setup.plain(warning) for warning in dict.fromkeys(warnings)],
         problem=read.problem and setup.plain(read.problem),
         examples=_examples(read),
+        names=place_names(read.layers),
     )
     return _framed(state, setup), places, roads
 
