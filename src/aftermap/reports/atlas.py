@@ -17,6 +17,16 @@ if TYPE_CHECKING:
     from aftermap.reports.maps.description import Map
     from aftermap.reports.maps.picture import Picture
 
+_SUBJECTS = {
+    "extent": "A map of the extent",
+    "damage": "A map of the damage",
+    "route": "A map of the route",
+    "access": "A map of access by road",
+    "change": "A map of the change",
+    "zones": "A map of zone totals",
+    "ranking": "A chart of the ranking",
+    "series": "A chart over time",
+}
 _DPI = 170
 # For all pictures together. Embedding them in a page adds a third.
 _BUDGET_BYTES = 2_150_000
@@ -89,8 +99,7 @@ def drawing_of(
     picture = _render(sheet)
     png = np.frombuffer(picture.png(palette=scene.imagery is None), dtype=np.uint8)
     # Without the title and the names, which are a user's or a model's words and no result.
-    words = {"ranking": "A chart of a ranking", "series": "A chart over time", "zones": "A map of zone totals"}
-    return Drawing(value=words.get(theme, f"A map of the {theme}"), theme=theme, png=png, warnings=picture.warnings)
+    return Drawing(value=_SUBJECTS[theme], theme=theme, png=png, warnings=picture.warnings)
 
 
 def _described(scene: Scene, summary: Summary) -> "Iterable[tuple[str, str, Map | Chart]]":

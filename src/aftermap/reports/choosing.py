@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from aftermap.core.errors import NotApplicableError
 from aftermap.layers.table import Table
-from aftermap.reports.display import label
+from aftermap.reports.display import label, unit_sign
 from aftermap.reports.figures.chart_themes import TIME_COLUMNS, ranking_chart, series_chart
 from aftermap.reports.figures.plots import Chart
 from aftermap.reports.gathering import Gathered
@@ -94,6 +94,8 @@ def _measured(found: Gathered, summary: Summary, column: str | None) -> list[tup
         numbers = [name for name, each in table.columns().items() if each.type == "number" and name not in TIME_COLUMNS]
         if (name := column or table.measure or next(iter(numbers), None)) in numbers:
             heading = "affected_area_km2" if name == "observed_km2" else figure if name == table.measure else None
+            if name == "value" and (unit := table.units.get(name)) and not unit_sign(unit):
+                heading = unit
             measured.append((table, str(name), label(heading or str(name), summary.hazard)))
     return measured
 

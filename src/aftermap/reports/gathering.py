@@ -22,8 +22,7 @@ _FIGURES = {
     "closed_km": {"closed_km": "road_km_closed", "bridges": "bridges_unverified"},
     "line": {name: name for name in ("km_in_water", "km_unobserved", "unverified_bridges")},
     "receded": {
-        "first_km2": "before_area_km2",
-        "last_km2": "after_area_km2",
+        "persistent_km2": "persistent_area_km2",
         "new_km2": "new_area_km2",
         "receded_km2": "receded_area_km2",
     },
@@ -54,8 +53,11 @@ class Gathered:
 def gather(shown: Iterable[Value], around: Iterable[Value] = ()) -> Gathered:
     """`around` only fills what `shown` leaves empty, and is never graded or listed."""
     found = Gathered()
-    for value in shown:
+    for value in (shown := list(shown)):
         _add(found, value)
+    for value in shown:
+        if isinstance(value, Network) and value.hazard is not None:
+            found.parts.setdefault("footprint", value.hazard)
     footprint = found.parts.get("footprint")
     for name in ("buildings", "facilities"):
         # Without a state they would be drawn as not exposed.
@@ -80,8 +82,6 @@ def _add(found: Gathered, value: Value) -> None:
     elif isinstance(value, Network):
         found.parts.setdefault("closed_roads", value.closed_roads())
         found.parts.setdefault("unverified_bridges", value.unverified_bridges())
-        if value.hazard is not None:
-            found.parts.setdefault("footprint", value.hazard)
     elif isinstance(value, Raster | Features | Footprint):
         place = _place_of(value)
         if place is None or found.parts.setdefault(place, value) is not value:

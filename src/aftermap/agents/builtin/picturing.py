@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from aftermap.agents.builtin.drafting import Draft
+from aftermap.agents.builtin.hazards import hazards_of
 from aftermap.agents.builtin.query import Query, Refusal, Task, Trip
 from aftermap.agents.builtin.reading import figure_of
 from aftermap.core.errors import InputError
@@ -68,6 +69,9 @@ def with_drawing(wish: Wish, query: Query | Trip | Task, plan: Plan, draft: Draf
     ]
     compared = [step.id for step in plan.steps if step.tool == "compare_footprints"]
     show = [f"${compared[-1]}"] if compared else ["$hazard"] * ("hazard" in ids) + show
+    if "hazard" not in ids and show and not compared and not draft.period and draft.hazard in hazards_of(draft.event):
+        # For the assessed area, and the ground that was not observed.
+        show.append("$hazard?")
     show += ["$network"] * ("route" in ids and "network" in ids)
     tables = [reference for name, reference in plan.answer.items() if name.startswith("by_") or name == "series"]
     theme, title = "auto", None
@@ -82,7 +86,7 @@ def with_drawing(wish: Wish, query: Query | Trip | Task, plan: Plan, draft: Draf
         theme = "series"
     elif not show:
         raise Refusal("That has no map. Ask for a map of the hazard, damage, access, a route or a figure by zone.")
-    else:
+    elif not isinstance(query, Trip):
         draft.notes.append("the map shows all that was assessed, and the figure only what was asked")
     around = [*filter(None, [draft.zones]), *_around(draft)]
     title = title and literal((title[:1].upper() + title[1:])[:200])
@@ -93,7 +97,7 @@ def with_drawing(wish: Wish, query: Query | Trip | Task, plan: Plan, draft: Draf
 def drawn(wish: Wish, run: Run) -> str:
     if wish.form not in run.values:
         return f"No {wish.form} was drawn. {run.omitted.get(wish.form, '')}".strip()
-    return f"The {wish.form} is drawn: -o DIR saves it as {wish.form}.png."
+    return f"{run.evidence.answer[wish.form].value} is drawn: -o DIR saves it as {wish.form}.png."
 
 
 def _around(draft: Draft) -> list[str]:

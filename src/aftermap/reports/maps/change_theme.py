@@ -29,7 +29,7 @@ def change_map(scene: Scene, summary: Summary) -> Map | None:
         *symbols.limits(compared),
         *symbols.names(compared),
     )
-    figures = ("before_area_km2", "after_area_km2", "new_area_km2", "receded_area_km2")
+    figures = ("new_area_km2", "persistent_area_km2", "receded_area_km2")
     sheet = sheet_of(compared, summary, "change on common ground", figures, layers)
     _, pieces = new.clip(new.pieces)
     detail = Detail(pieces, shapely.area(pieces), "ground newly affected") if len(pieces) else None

@@ -51,12 +51,13 @@ def _heading(graded: Features) -> str:
 def _by_grade(graded: Features) -> Iterator[MapLayer]:
     grades = [str(grade) for grade in graded.rows["grade"].cat.categories][-len(palette.GRADES) :]
     size = 1.8 if len(graded) > 1000 else 3.0
-    # An outline keeps the palest grade from vanishing on pale ground.
-    group, edge = _heading(graded), palette.DARK if len(graded) <= 20_000 else None
+    group = _heading(graded)
     ungraded = ~having(graded, "grade", *grades)
     chosen = [(ungraded, "Not graded", palette.UNGRADED)]
     chosen += [(having(graded, "grade", x), x, colour) for x, colour in zip(grades, palette.GRADES, strict=False)]
     for rows, name, colour in chosen:
         label = sentence_case(name.replace("-", " "))
+        # An outline would muddy a small marker, but keeps the palest from vanishing on pale ground.
+        edge = palette.DARK if len(graded) <= 1000 or colour == palette.GRADES[0] else None
         shapes = graded.geometries[rows]
         yield Markers(shapes, label, group, colour=colour, edge=edge, shape="s", size=size, true_shapes=True)

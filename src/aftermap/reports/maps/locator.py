@@ -17,9 +17,9 @@ from aftermap.reports.maps.panel import Panel
 CREDIT = "Locator: Natural Earth; its borders and names imply no endorsement."
 # Inches.
 HEIGHT, WIDTH = 1.15, 1.6
-# Metres across. At sea, the view widens until it holds land.
+# Metres across. The view widens until it holds land, and a coast or border to know it by.
 _VIEWS = (1.8e6, 4.5e6, 9e6, 1.4e7)
-_LEAST_LAND = 0.03
+_LEAST_LAND, _MOST_OF_ONE = 0.03, 0.85
 _MARK, _NAME_SIZE = 0.07, 5.5
 
 
@@ -29,7 +29,8 @@ def paint_locator(page: Page, box: Box, main: Panel) -> None:
     for view in _VIEWS:
         panel = Panel(main.plane, box, main.centre, min(max(view, 3 * across), _VIEWS[-1]) / box.width)
         seen = [(name, _in_view(panel, shape)) for name, shape in _near(panel, names, countries)]
-        if sum(shape.area for _, shape in seen) > _LEAST_LAND * panel.outline.area:
+        shares = [shape.area / panel.outline.area for _, shape in seen]
+        if sum(shares) > _LEAST_LAND and max(shares) < _MOST_OF_ONE:
             break
     land = np.array([shape for _, shape in _near(panel, names, countries)], dtype=object)
     page.rectangle(box, fill="#dcebf5")

@@ -54,6 +54,8 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         origins = list(_origins(access, weights, group))
         cut = having(access, "access", "cut_off")
         detail = Detail(access.geometries[cut], weights[cut], f"{subject} cut off")
+    elif len(closed := _shapes(scene.closed_roads)):
+        detail = Detail(closed, shapely.length(closed), "road closed")
     layers = (
         *symbols.backdrop(scene),
         *symbols.ground(scene.footprint, by_class=False),
@@ -106,7 +108,7 @@ def titled(subject: str, summary: Summary) -> str:
 
 def credits_of(summary: Summary) -> tuple[str, ...]:
     """Who is to be credited; for a layer that does not say, its name."""
-    named = dict.fromkeys(source.credit for source in summary.sources if source.credit)
+    named = dict.fromkeys(part for source in summary.sources if source.credit for part in source.credit.split("; "))
     unnamed = dict.fromkeys(source.name for source in summary.sources if not source.credit)
     return (*named, f"no credit stated for {', '.join(unnamed)}") if unnamed else tuple(named)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from aftermap.core.arrays import Floats
+from aftermap.core.arrays import Floats, Geometries, no_geometries
 from aftermap.reports.display import amount, shown, unit_sign
 from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Fill, Lines, Map, MapLayer, Names
@@ -29,6 +29,7 @@ def zone_map(scene: Scene, summary: Summary, zones: ZoneValues | None) -> Map | 
     unseen, unknown = zones.shapes[zones.unobserved], zones.shapes[np.isnan(zones.values) & ~zones.unobserved]
     layers = (
         *symbols.backdrop(scene),
+        Fill(_ungoverned(scene), "In no zone", group, colour="#dfe8dc"),
         *_classes(zones, group),
         Fill(unknown, "No figure", group, colour="#d9dce0"),
         *([symbols.not_observed(scene.footprint, veiled=False)] if scene.footprint is not None else []),
@@ -43,11 +44,19 @@ def zone_map(scene: Scene, summary: Summary, zones: ZoneValues | None) -> Map | 
     notes += [f"In no zone: {amount(zones.elsewhere, zones.unit)}."] * bool(zones.elsewhere and zones.unit != "%")
     worst = [at for at in zones.worst_first[:3] if zones.values[at] > 0]
     highest = " · ".join(f"{zones.names[at]}: {amount(float(zones.values[at]), zones.unit)}" for at in worst)
-    # Zones can be far larger than the ground that was looked at, or the other way round.
-    bounded = scene.footprint is not None and scene.footprint.extent is not None and scene.footprint.area is None
+    bounded = scene.footprint is not None and (scene.footprint.extent or scene.footprint.area) is not None
     focus = sheet.focus if bounded else zones.shapes[located]
     subtitle = f"Highest. {highest}" if worst else "None in any zone that was observed."
     return replace(sheet, subtitle=subtitle, focus=focus, groups=(group, GROUND, LIMITS), notes=(*notes, *sheet.notes))
+
+
+def _ungoverned(scene: Scene) -> Geometries:
+    """The assessed ground that no zone covers, which must not pass for a zone with nothing."""
+    if scene.footprint is None or scene.footprint.area is None or not scene.zones:
+        return no_geometries()
+    area = scene.footprint.area
+    rest = shapely.difference(area, shapely.union_all(shapely.intersection(scene.zones.geometries, area)))
+    return np.array([rest]) if rest.area > 1e-3 * area.area else no_geometries()
 
 
 def class_edges(values: Floats) -> list[float]:

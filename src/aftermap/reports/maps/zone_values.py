@@ -81,7 +81,8 @@ def from_table(scene: Scene, table: Table, key: str, column: str, heading: str) 
     if "observed_pct" in rows:
         observed = _numbers(rows["observed_pct"])
     elif scene.footprint is not None and shapely.is_geometry(shapes).any():
-        observed = _observed_pct(shapes, scene.footprint)
+        entire = dict(zip(scene.zones.labels(), scene.zones.geometries, strict=True)) if scene.zones else {}
+        observed = _observed_pct(shapes, np.array([entire.get(name) for name in names]), scene.footprint)
     elif {"exposed", "unexposed", "unobserved"} <= set(rows):
         observed[_numbers(rows["exposed"] + rows["unexposed"]) < 1e-9 * _numbers(rows["unobserved"])] = 0
     elsewhere = float(np.nansum(_numbers(table.rows[column][remainder])))
@@ -96,15 +97,16 @@ def _zones(scene: Scene) -> Zones | None:
     return zones if area is None else replace(zones, shapes=shapely.intersection(zones.shapes, area))
 
 
-def _observed_pct(shapes: Geometries, footprint: Footprint) -> Floats:
+def _observed_pct(shapes: Geometries, entire: Geometries, footprint: Footprint) -> Floats:
+    """Of each entire zone, as in the report."""
     measure: Callable[[Geometries], Floats] = shapely.area if footprint.frame.pixels else footprint.metric.areas
-    located = shapely.is_geometry(shapes)
+    located = shapely.is_geometry(shapes) & shapely.is_geometry(entire)
     whole = shapes[located]
     covered = whole if footprint.extent is None else shapely.intersection(whole, footprint.extent)
     owner, _, hidden = intersect(covered, unobserved_ground(footprint))
     observed = np.full(len(shapes), np.nan)
     seen = measure(covered) - sum_by(owner, measure(hidden), len(whole))
-    observed[located] = np.clip(100 * seen / np.maximum(measure(whole), 1e-12), 0, 100)
+    observed[located] = np.clip(100 * seen / np.maximum(measure(entire[located]), 1e-12), 0, 100)
     return observed
 
 
