@@ -18,8 +18,6 @@ from aftermap.tools.native import native_toolset
 _SHOWN_BY = {"bridges": "unverified_bridges", "closed": "closed_roads"}
 _LABELS = {"value": "Answer", "whole": "Out of", "km": "Distance", "minutes": "Time"}
 _LABELS |= {"km_in_water": "Through water", "km_unobserved": "On ground not observed"}
-_LABELS = {"value": "Answer", "whole": "Out of", "km": "Distance", "minutes": "Time"}
-_LABELS |= {"km_in_water": "In water", "km_unobserved": "Not observed"}
 _LABELS |= {"km_before": "Distance before the event", "minutes_before": "Time before the event"}
 
 

@@ -3,12 +3,25 @@
 import { byId, caveats, el, fill, list, spelt } from "./dom.js";
 import { showResult } from "./overlays.js";
 
+const LONGEST_NUMBER = 14;
 const drawer = byId("evidence");
 let opener = null;
 
+/** A count's text has no unit, so it is added unless the label names it. */
+export function figureValue({ label, text, unit }) {
+  const unsaid = unit && unit !== "count" && /\d$/.test(text) && !label.toLowerCase().includes(unit);
+  return el(text.length > LONGEST_NUMBER ? "span.value.words" : "span.value", {}, el("bdi", {}, text), unsaid && el("small", {}, ` ${unit}`));
+}
+
+function text(value) {
+  if (Array.isArray(value)) return value.map(text).join(", ") || "none";
+  if (value === null || typeof value !== "object") return String(value);
+  if (value.column && value.op) return `${value.column} ${value.op} ${text(value.value ?? "")}`;
+  return Object.entries(value).map(([name, item]) => `${name}: ${text(item)}`).join("; ");
+}
+
 function pairs(values) {
   const rows = Object.entries(values).filter(([, value]) => value !== null);
-  const text = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
   return el("dl.pairs", {}, rows.map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, text(value)))));
 }
 
@@ -53,7 +66,7 @@ export function showEvidence(figure, outcome, button) {
     drawer,
     el("div.row", {}, el("p.kicker", {}, "Evidence"), el("button.quiet", { "aria-label": "Close the evidence", onclick: closeEvidence }, "×")),
     el("h3", {}, figure.label),
-    el(figure.text.length > 14 ? "p.value.words" : "p.value", { dir: "auto" }, figure.text),
+    figureValue(figure),
     el("h2", {}, "How it was computed"),
     el("ol.steps", {}, chain.map((step) => stepCard(step, step.id === figure.step))),
     chain.at(-1)?.inputs.length > 0 && [el("h2", {}, "From these files"), list("ul.notes", chain.at(-1).inputs)],

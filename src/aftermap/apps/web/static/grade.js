@@ -4,7 +4,7 @@ import { byId, el, empty, fill } from "./dom.js";
 import { showProposals } from "./labelling.js";
 import { guarded } from "./notices.js";
 import { RunView } from "./runs.js";
-import { layersOf, onState, refresh } from "./state.js";
+import { byDate, layersOf, onState, refresh } from "./state.js";
 
 const choice = { image: null, before: null, buildings: null };
 
@@ -27,7 +27,7 @@ function field(key, text, layers, usual, optional) {
     "select",
     { name: key, "data-key": key, onchange: ({ target }) => (choice[key] = target.value) },
     optional && el("option", { value: "" }, "None"),
-    layers.map(({ id, name }) => el("option", { value: id, selected: id === value }, name)),
+    layers.map(({ id, name, date }) => el("option", { value: id, selected: id === value }, date && `${date}: `, name)),
   ));
 }
 
@@ -38,13 +38,12 @@ function start(event) {
 }
 
 function drawSetup() {
-  const rank = ({ date }) => (date === "before" ? "" : (date ?? "0"));
-  const images = layersOf("optical").sort((a, b) => rank(a).localeCompare(rank(b)));
-  const buildings = layersOf("buildings").sort((a, b) => rank(a).localeCompare(rank(b)));
+  const images = layersOf("optical").sort(byDate);
+  const buildings = layersOf("buildings").sort(byDate);
   if (!images.length || !buildings.length) {
     return fill(byId("grade-setup"), empty("Nothing to grade yet", "Add a colour image taken after the disaster, and building footprints, under Data."));
   }
-  const earlier = rank(images[0]) < rank(images.at(-1)) ? images[0] : null;
+  const earlier = byDate(images[0], images.at(-1)) < 0 ? images[0] : null;
   const form = el(
     "form.fields",
     { onsubmit: start },

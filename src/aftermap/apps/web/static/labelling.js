@@ -2,8 +2,9 @@
 
 import { call, fileUrl, path } from "./api.js";
 import { byId, counted, el, fill } from "./dom.js";
-import { map, toLatLng } from "./map.js";
+import { frame, map, onMap, toLatLng } from "./map.js";
 import { guarded } from "./notices.js";
+import { mapInfo } from "./overlays.js";
 import { currentTab, onTab } from "./tabs.js";
 
 const GRADES = [
@@ -35,10 +36,12 @@ function label(grade) {
     }),
   ));
   move(index + 1);
+  if (index + 1 === proposals.length) byId("labelling").querySelector(".primary").focus();
 }
 
-function point() {
-  const at = currentTab() === "grade" && round?.proposals[round.index]?.at;
+async function point() {
+  const info = round?.run.outcome.map && (await mapInfo(round.run.outcome.map));
+  const at = currentTab() === "grade" && info?.frame === frame && round?.proposals[round.index]?.at;
   if (!at) return ring.remove();
   ring.setLatLng(toLatLng(at)).addTo(map);
   map.panInside(ring.getLatLng(), { padding: [60, 60] });
@@ -74,7 +77,8 @@ function draw() {
   fill(
     byId("labelling"),
     proposals.length > 0 && building(),
-    el("div.downloads", {}, action("button.primary", false, `Grade from ${counted(labels.size, "label")}`), graded && action("button", true, "Use in answers and reports")),
+    el("div.downloads", {}, action("button.primary", false, `Grade from ${counted(labels.size, "label")}`), graded && action("button", true, "Use these grades")),
+    graded && el("p.note", {}, round.run.outcome.grading.used ? "Answers and reports now use these grades." : "Answers and reports take no notice of these grades until you use them."),
   );
 }
 
@@ -95,3 +99,4 @@ window.addEventListener("keydown", (event) => {
   else if (event.key === "Backspace") move(round.index - 1);
 });
 onTab(point);
+onMap("rebuilt", point);

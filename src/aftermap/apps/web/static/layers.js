@@ -41,15 +41,17 @@ function card(layer) {
     "aria-label": `Date of ${layer.name}`, "data-key": `date ${layer.id}`, value: layer.date, placeholder: "Date",
     title: "Such as 2021-07-18, or before, or after", onchange: change,
   });
+  const unprefixed = (note) => (note.startsWith(`${layer.file}: `) ? note.slice(layer.file.length + 2).replace(/^./, (first) => first.toUpperCase()) : note);
+  const part = state.layers.some((other) => other !== layer && other.file === layer.file) && layer.name;
   const size = layer.count === null ? KIND_NAMES[layer.kind] : counted(layer.count, layer.kind === "table" ? "row" : "feature");
   return el(
     layer.role ? "li.layer" : "li.layer.unknown",
     {},
-    el("div.row", {}, el("h3", {}, el("bdi", {}, layer.name), " ", el("small", {}, [layer.file, size].filter(Boolean).join(" · "))), removal(layer.file)),
+    el("div.row", {}, el("h3", {}, el("bdi", {}, layer.file), " ", el("small", {}, [part, size].filter(Boolean).join(" · "))), removal(layer.file)),
     el("div.row", {}, role, date),
     !layer.role && el("p.note", {}, "Not recognised, so no figure uses it until it has a role."),
     layer.corrected && el("p.note", {}, "Set by you. ", el("button.link", { onclick: () => correct(layer) }, "Undo")),
-    caveats(layer),
+    caveats({ warnings: layer.warnings.map(unprefixed), assumptions: layer.assumptions.map(unprefixed) }),
   );
 }
 
@@ -57,6 +59,7 @@ const unread = (file) => el("li.layer", {}, el("div.row", {}, el("h3", {}, file.
 
 onState(({ layers, files, warnings, problem: trouble }) => {
   const unknownFirst = layers.toSorted((a, b) => Boolean(a.role) - Boolean(b.role));
+  const failed = files.filter((file) => file.problem);
   const told = new Set([...layers.flatMap((layer) => layer.warnings), ...files.map((file) => file.problem)]);
   fill(
     byId("layers"),
@@ -67,6 +70,7 @@ onState(({ layers, files, warnings, problem: trouble }) => {
       el("p.note", {}, "Check each role: the figures rest on them. Then ", el("button.link", { onclick: () => openTab("ask") }, "ask a question"),
         " or ", el("button.link", { onclick: () => openTab("report") }, "make the report"), "."),
     ],
-    el("ul.plain", {}, files.filter((file) => file.problem).map(unread), unknownFirst.map(card)),
+    el("ul.plain", {}, failed.filter((file) => file.uploaded).map(unread), unknownFirst.map(card)),
+    list("ul.notes", failed.filter((file) => !file.uploaded).map((file) => file.problem)),
   );
 });

@@ -1,6 +1,7 @@
 // Starts the page. Each panel's module wires itself up; the map comes first, since the others draw on it.
 
 import "./overlays.js";
+import "./names.js";
 import "./identify.js";
 import "./uploads.js";
 import "./ask.js";

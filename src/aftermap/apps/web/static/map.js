@@ -30,14 +30,15 @@ export function hint(text) {
 
 /** Moves the map only if some of the bounds are out of sight, or they are too small to make out. */
 export function reveal(bounds) {
-  const zoom = Math.min(map.getBoundsZoom(bounds, false, L.point(120, 120)), frame === "earth" ? 17 : 1);
-  if (!map.getBounds().contains(bounds) || zoom > map.getZoom() + 1) map.setView(bounds.getCenter(), zoom, { animate: false });
+  if (map.getBounds().contains(bounds) && map.getBoundsZoom(bounds) < map.getZoom() + 2) return;
+  const legendPx = byId("legend").open ? byId("legend").offsetWidth : 0;
+  map.fitBounds(bounds, { paddingTopLeft: [50, 50], paddingBottomRight: [legendPx + 40, 40], maxZoom: 17, animate: false });
 }
 
 const showAll = () => home && map.fitBounds(home, { padding: [16, 16], animate: false });
 
 function build() {
-  map?.remove();
+  map?.eachLayer((layer) => layer.remove()).remove();
   const scales = frame === "earth" ? { minZoom: 1, maxZoom: 20 } : { crs: PIXELS, minZoom: -8, maxZoom: 4 };
   map = L.map(container, { ...scales, zoomSnap: 0.25, fadeAnimation: false, doubleClickZoom: false }).setView([0, 0], 2);
   map.attributionControl.setPrefix(false);
@@ -50,6 +51,7 @@ function build() {
   whole.addTo(map);
   if (frame === "earth") L.control.scale({ imperial: false }).addTo(map);
   map.on("click", ({ latlng }) => click(latlng));
+  showAll();
   for (const listener of listeners.rebuilt) listener();
 }
 
@@ -64,8 +66,7 @@ export function frameEvent(newFrame, bounds) {
   if (newFrame !== frame) {
     frame = newFrame;
     build();
-  }
-  if (home && !(earlier && home.equals(earlier))) showAll();
+  } else if (home && !(earlier && home.equals(earlier))) showAll();
   byId("map-empty").hidden = Boolean(home);
 }
 

@@ -2,9 +2,9 @@
 
 import { call, path } from "./api.js";
 import { byId, el, fill } from "./dom.js";
-import { map, reveal, toLatLng } from "./map.js";
+import { frame, map, onMap, reveal, toLatLng } from "./map.js";
 import { clearNotice, guarded } from "./notices.js";
-import { onState, refresh } from "./state.js";
+import { onState, refresh, state } from "./state.js";
 
 const LOOKS = { closed: { colour: "#a3123a", sign: "×", word: "Closed" }, open: { colour: "#14508c", sign: "✓", word: "Reopened" } };
 const drawn = L.layerGroup();
@@ -19,7 +19,7 @@ const change = guarded(async (...request) => {
   for (const listener of listeners) listener();
 });
 
-export const markRoad = (at, state) => change("POST", path`/marks`, { at, state, zoom: map.getZoom() });
+export const markRoad = (at, wanted) => change("POST", path`/marks`, { at, state: wanted, zoom: map.getZoom() });
 
 function draw(mark) {
   const { colour, sign, word } = LOOKS[mark.state];
@@ -35,7 +35,8 @@ function draw(mark) {
   );
 }
 
-onState(({ marks }) => {
+function drawAll() {
+  const marks = frame === "earth" ? state.marks : [];
   drawn.clearLayers().addTo(map);
   fill(
     byId("marks"),
@@ -45,4 +46,7 @@ onState(({ marks }) => {
       el("ul.plain.lines", {}, marks.map(draw)),
     ],
   );
-});
+}
+
+onState(drawAll);
+onMap("rebuilt", drawAll);

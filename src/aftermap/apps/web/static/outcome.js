@@ -1,13 +1,14 @@
 // A finished run: its answer or refusal, figures, caveats and downloads.
 
 import { fileUrl, path } from "./api.js";
-import { caveats, counted, el } from "./dom.js";
-import { showEvidence, stepCard } from "./evidence.js";
+import { caveats, counted, el, spelt } from "./dom.js";
+import { figureValue, showEvidence, stepCard } from "./evidence.js";
+import { state } from "./state.js";
 
 const HEADINGS = { ask: "Answer", route: "Route", assess: "Situation report", grade: "Damage grading" };
 const MAIN_FILES = { "report.pdf": "Report (PDF)", "report.html": "Report (web page)", "tables.xlsx": "Tables (Excel)", "layers.gpkg": "Layers (QGIS)" };
 const SHOWN_FIGURES = 8;
-const LONGEST_NUMBER = 14;
+const SHOWN_WARNINGS = 5;
 
 function downloads({ id, request, outcome: { files } }) {
   const link = (name, text, style = "a.button") => el(style, { href: fileUrl(id, name), download: "" }, text);
@@ -30,7 +31,7 @@ function tile(figure, outcome, earlier) {
     "button.figure",
     { "data-key": `figure ${figure.name}`, "data-name": figure.name, "aria-controls": "evidence", onclick: () => showEvidence(figure, outcome, button) },
     el("span.label", {}, figure.label),
-    el(figure.text.length > LONGEST_NUMBER ? "span.value.words" : "span.value", { dir: "auto" }, figure.text),
+    figureValue(figure),
     was !== undefined && el("span.was", {}, was === figure.text ? "unchanged" : `was ${was}`),
   );
   return button;
@@ -44,6 +45,21 @@ function figures(outcome, earlier) {
     el("p.note", {}, "Click a figure for its evidence and its layer."),
     more.length > 0 && el("details", {}, el("summary", {}, counted(more.length, "more figure")), el("div.figures", {}, more)),
   ];
+}
+
+function gradeCounts({ counts, ranges }) {
+  // The model never gives a grade that no label has, so its range of zero would be no evidence.
+  const range = (grade) => (ranges[grade]?.[1] === 0 ? "unknown" : ranges[grade]?.join(" to "));
+  const row = ([grade, count]) =>
+    el(`tr.${grade}`, {}, el("th", { scope: "row" }, spelt(grade.replace("-", " "))), el("td", {}, count.toLocaleString("en")), el("td", {}, range(grade)));
+  const head = el("tr", {}, ["Grade", "Buildings", "Likely range"].map((name) => el("th", { scope: "col" }, name)));
+  return Object.keys(counts).length > 0 && el("table.counts", {}, head, Object.entries(counts).map(row));
+}
+
+/** Warnings about this result come before those about the files, which the Data tab shows too. */
+function ownFirst(warnings) {
+  const general = (warning) => Number(state.warnings.includes(warning));
+  return warnings.toSorted((a, b) => general(a) - general(b));
 }
 
 export function outcomeOf(run, earlier) {
@@ -60,7 +76,8 @@ export function outcomeOf(run, earlier) {
     ),
     files.main,
     figures(outcome, earlier),
-    caveats(outcome),
+    outcome.grading && gradeCounts(outcome.grading),
+    caveats({ ...outcome, warnings: ownFirst(outcome.warnings) }, SHOWN_WARNINGS),
     outcome.steps.length > 0 && el("details", {}, el("summary", {}, counted(outcome.steps.length, "step")), el("ol.steps", {}, outcome.steps.map((step) => stepCard(step)))),
     files.rest,
   ];

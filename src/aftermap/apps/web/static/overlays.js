@@ -1,46 +1,57 @@
 // Which layers and results are drawn. The server draws them as tiles, so their size does not matter here.
 
 import { call, path } from "./api.js";
-import { el } from "./dom.js";
+import { byId, el } from "./dom.js";
 import { roleName } from "./layers.js";
 import { drawLegend } from "./legend.js";
 import { frame, frameEvent, map, onMap } from "./map.js";
 import { guarded } from "./notices.js";
-import { onState, state } from "./state.js";
+import { byDate, onState, state } from "./state.js";
 
 // These fill the whole map, and would hide a hazard.
 const BACKDROPS = ["population", "tree_cover"];
 const IMAGES = ["optical", "sar"];
+const HAZARD_ORDER = 2;
 
+const switcher = byId("other-frame");
 const infos = new Map();
 const tiles = new Map();
 const chosen = new Map();
 let result = null;
 
+const otherFrame = () => (frame === "earth" ? "pixels" : "earth");
+
 function shownAtFirst(layer) {
   const others = state.layers.filter((other) => other.map && other !== layer);
   if (!layer.role || BACKDROPS.includes(layer.role)) return others.every((other) => !other.role || BACKDROPS.includes(other.role));
-  const later = (other) => other.date && layer.date && (layer.date === "before" ? other.date !== "before" : other.date !== "before" && other.date > layer.date);
-  return !others.some((other) => other.role === layer.role && later(other));
+  return !others.some((other) => other.role === layer.role && layer.date && other.date && byDate(layer, other) < 0);
 }
 
 function entries() {
-  const layers = state.layers.filter((layer) => infos.get(layer.map)).map((layer) => ({
-    key: layer.id,
-    info: infos.get(layer.map),
-    title: layer.role ? roleName(layer.role) : layer.name,
-    detail: [state.layers.some((other) => other !== layer && other.role === layer.role) && layer.role && layer.name, layer.date].filter(Boolean).join(", "),
-    shown: chosen.get(layer.id) ?? shownAtFirst(layer),
-    image: IMAGES.includes(layer.role),
-  }));
+  const layers = state.layers.filter((layer) => infos.get(layer.map)).map((layer) => {
+    const info = infos.get(layer.map);
+    const twin = layer.role && state.layers.some((other) => other !== layer && other.role === layer.role && other.date === layer.date);
+    return {
+      key: layer.id,
+      info,
+      title: layer.role ? roleName(layer.role) : layer.name,
+      detail: [twin && layer.name, layer.date].filter(Boolean).join(", "),
+      shown: chosen.get(layer.id) ?? shownAtFirst(layer),
+      image: IMAGES.includes(layer.role),
+      // Beside a result, the colours of other features could be taken for its own.
+      greyed: infos.has(result) && chosen.get(result) !== false && info.order > HAZARD_ORDER,
+    };
+  });
   layers.sort((a, b) => b.info.order - a.info.order);
   const info = infos.get(result);
   const first = info ? [{ key: result, info, title: info.title, result: true, shown: chosen.get(result) ?? true }] : [];
-  return [...first, ...layers].filter((entry) => entry.info.frame === frame);
+  return [...first, ...layers];
 }
 
+const inFrame = (wanted) => entries().filter(({ info }) => info.frame === wanted);
+
 /** The top one first. */
-export const shownEntries = () => entries().filter((entry) => entry.shown);
+export const shownEntries = () => inFrame(frame).filter((entry) => entry.shown);
 
 function tileLayer({ id, credit }) {
   // Leaflet takes a credit as markup, so it is given text that the browser has escaped.
@@ -55,35 +66,44 @@ function draw() {
     layer.remove();
     tiles.delete(id);
   }
-  const focus = shown.find((entry) => entry.result);
-  for (const entry of shown) {
-    const { info } = entry;
+  for (const { info, greyed, result: isResult } of shown) {
     if (!tiles.has(info.id)) tiles.set(info.id, tileLayer(info).addTo(map));
-    const faded = focus && !entry.result && !entry.image;
-    tiles.get(info.id).setZIndex(2 * info.order + (entry.result ? 1 : 0)).setOpacity(faded ? 0.45 : 1);
+    const layer = tiles.get(info.id).setZIndex(info.order + (isResult ? 10 : 0));
+    layer.getContainer().classList.toggle("greyed", Boolean(greyed));
   }
-  drawLegend(entries(), (key, on) => {
+  drawLegend(inFrame(frame), (key, on) => {
     chosen.set(key, on);
     draw();
   });
+  switcher.hidden = !inFrame(otherFrame()).length;
+  switcher.textContent = frame === "earth" ? "Show the image (it has no coordinates)" : "Show the layers with coordinates";
 }
 
-const describe = guarded(async (id) => {
-  if (!infos.has(id)) infos.set(id, await call("GET", path`/maps/${id}`));
+/** Layers on the earth and in an image's pixels cannot share a view. */
+export function viewIn(wanted) {
+  const bounds = wanted === state.frame ? state.bounds : inFrame(wanted).at(-1)?.info.bounds;
+  frameEvent(wanted, bounds ?? null);
   draw();
+}
+
+export const mapInfo = guarded(async (id) => {
+  if (!infos.has(id)) infos.set(id, await call("GET", path`/maps/${id}`));
+  return infos.get(id);
 });
 
-/** Draws one result over the faded layers, or none. */
+/** Draws one result over the layers, or none. */
 export async function showResult(id) {
   result = id;
   chosen.delete(id);
-  if (id) await describe(id);
-  else if (map) draw();
+  const info = id && (await mapInfo(id));
+  if (id !== result || !map) return;
+  if (info && info.frame !== frame) viewIn(info.frame);
+  else draw();
 }
 
+switcher.addEventListener("click", () => viewIn(otherFrame()));
 onMap("rebuilt", () => tiles.clear());
-onState(({ frame: newFrame, bounds, layers }) => {
-  frameEvent(newFrame, bounds);
-  draw();
-  for (const layer of layers) if (layer.map) describe(layer.map);
+onState(({ layers }) => {
+  viewIn(state.frame);
+  for (const layer of layers) if (layer.map) mapInfo(layer.map).then(draw);
 });

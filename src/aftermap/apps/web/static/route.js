@@ -4,6 +4,7 @@ import { byId, el, empty, fill } from "./dom.js";
 import { frame, hint, map, onMap, reveal, shape, toLatLng, toPosition } from "./map.js";
 import { markRoad, onMarks } from "./marks.js";
 import { guarded } from "./notices.js";
+import { viewIn } from "./overlays.js";
 import { RunView, cancelRun, isActive } from "./runs.js";
 import { layersOf, onState, state } from "./state.js";
 import { currentTab, onTab } from "./tabs.js";
@@ -17,7 +18,8 @@ let line = null;
 let earlierLine = null;
 
 const view = new RunView("route", "route", {
-  ownMap: true,
+  // The route is drawn here, so the result to show is what it has to avoid.
+  mapOf: ({ steps }) => steps.flatMap((step) => step.maps).find(({ title }) => title === "Closed roads")?.id,
   restore(request) {
     [request.start, request.end].forEach((at, index) => write(fields[index], at));
     preference.value = request.preference;
@@ -26,12 +28,12 @@ const view = new RunView("route", "route", {
     line = run?.outcome?.route;
     earlierLine = view.earlier?.route;
     draw();
-    if (line && !earlierLine) reveal(shape(line).getBounds());
+    if (line && !earlierLine) reveal(fields.filter(read).reduce((all, field) => all.extend(toLatLng(read(field))), shape(line).getBounds()));
   },
 });
 
 const mode = () => byId("click-mode").querySelector(":checked").value;
-const usable = () => currentTab() === "route" && state.frame === "earth" && layersOf("roads").length > 0;
+const usable = () => currentTab() === "route" && frame === "earth" && layersOf("roads").length > 0;
 
 function write(field, [x, y]) {
   field.value = `${y.toFixed(6)}, ${x.toFixed(6)}`;
@@ -97,9 +99,13 @@ form.addEventListener("reset", () => setTimeout(find));
 preference.addEventListener("change", find);
 byId("click-mode").addEventListener("change", draw);
 onMarks(find);
-onTab(draw);
+onMap("rebuilt", draw);
+onTab((name) => {
+  if (name === "route" && map) viewIn(state.frame);
+  draw();
+});
 onState(() => {
-  const lacking = !layersOf("roads").length ? "Add a road network under Data." : frame !== "earth" && "These layers are in an image’s pixels, not on the earth.";
+  const lacking = !layersOf("roads").length ? "Add a road network under Data." : state.frame !== "earth" && "These layers are in an image’s pixels, not on the earth.";
   byId("route-tools").hidden = Boolean(lacking);
   fill(byId("route-needs"), lacking && empty("No roads to route on", lacking));
   draw();

@@ -29,13 +29,22 @@ export function forget(id) {
   for (const view of views.values()) if (view.run?.id === id) view.clear();
 }
 
+// The data is seen as it is, with no result over it.
+onTab((name) => {
+  closeEvidence();
+  if (name === "data") showResult(null);
+});
+
 export class RunView {
   run = null;
   // The same request's last outcome, to show what a change of data did to it.
   earlier = null;
   #turn = 0;
 
-  /** `restore(request)` fills the panel's form from a reopened run; `shown(run)` hears of each run's start and end. */
+  /**
+   * Hooks: `restore(request)` fills the panel's form from a reopened run, `shown(run)` hears of each run's start and
+   * end, and `mapOf(outcome)` picks another map than the outcome's own.
+   */
   constructor(kind, tab, hooks = {}) {
     Object.assign(this, { tab, hooks, box: byId(`${tab}-run`) });
     views.set(kind, this);
@@ -93,7 +102,8 @@ export class RunView {
   #present() {
     closeEvidence();
     history.replaceState(null, "", this.run ? `#${this.run.id}` : location.pathname);
-    showResult(this.hooks.ownMap ? null : (this.run?.outcome?.map ?? null));
+    const outcome = this.run?.outcome;
+    showResult((outcome && (this.hooks.mapOf?.(outcome) ?? outcome.map)) ?? null);
   }
 
   #draw() {

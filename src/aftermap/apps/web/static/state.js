@@ -3,7 +3,7 @@
 import { call, path } from "./api.js";
 import { during } from "./notices.js";
 
-export let state = { layers: [], files: [], marks: [], examples: [], frame: "earth" };
+export let state = { layers: [], files: [], marks: [], names: [], examples: [], frame: "earth" };
 
 const listeners = [];
 let latest = 0;
@@ -11,6 +11,11 @@ let latest = 0;
 export const onState = (listener) => listeners.push(listener);
 
 export const layersOf = (role) => state.layers.filter((layer) => layer.role === role && layer.kind !== "unread");
+
+const moment = ({ date }) => (date === "before" ? "" : (date ?? "0"));
+
+/** Earliest first: `before`, undated, by date, `after`. */
+export const byDate = (a, b) => moment(a).localeCompare(moment(b));
 
 export async function refresh() {
   const turn = ++latest;
