@@ -7,7 +7,6 @@ import tempfile
 import threading
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -78,9 +77,6 @@ def _serve(pipe: Any, environment: dict[str, str], task: Callable[..., Any], set
     os.environ.clear()
     os.environ.update(environment)
     tempfile.tempdir = str(setup.home.scratch)
-    with suppress(AttributeError, OSError):
-        # On a busy machine the page comes first.
-        os.nice(5)
     told: set[str] = set()
 
     def tell(line: str, *_: int) -> None:
