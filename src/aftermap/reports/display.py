@@ -53,7 +53,9 @@ _LABELS = {
     "needs_taps": "taps needed",
     "km_before": "distance before",
 }
-_WORDS = {"unobserved": "not observed", "unexposed": "not exposed"} | {x: x.upper() for x in ("mmi", "ndvi", "no2")}
+_WORDS = {"unobserved": "not observed", "unexposed": "not exposed"} | {
+    x: x.upper() for x in ("dem", "sar", "mmi", "ndvi", "no2")
+}
 
 
 def affected_word(hazard: str) -> str:

@@ -67,7 +67,22 @@ def show_assessment(document: dict[str, Any], folder: Path) -> None:
         )
         if len(zones) > _MOST_ROWS:
             say(f"... and {len(zones) - _MOST_ROWS} more in the report")
+    if (since := document.get("since")) and since["figures"]:
+        _show_changes(since["figures"])
     say(f"\nReport: {folder / 'report.html'}")
+
+
+def _show_changes(changes: dict[str, Any]) -> None:
+    def cells(change: dict[str, Any]) -> list[str]:
+        unit, difference = change["now"]["unit"], change["difference"]
+        told = "not comparable" if difference is None else f"{'+' if difference > 0 else ''}{show(difference, unit)}"
+        return [show(change["earlier"]["value"], unit), show(change["now"]["value"], unit), told]
+
+    if rows := [[name, *cells(change)] for name, change in changes.items() if change["difference"] != 0]:
+        say()
+        show_table(["Since the earlier run", "Earlier", "Now", "Change"], rows)
+    else:
+        say("\nNo figure has changed since the earlier run.")
 
 
 def show_answer(document: dict[str, Any]) -> None:

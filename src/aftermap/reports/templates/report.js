@@ -77,6 +77,9 @@
     const group = L.featureGroup(paths.map((path, index) => {
       const options = { radius: dotRadius(), ...style, index };
       if (layer.kind === "points") return L.circleMarker(path[0][0], options);
+      // A small building, or one of the palest grade, would be lost without an edge.
+      const edge = layer.group === "Damage" ? "#26313c" : style.fillColor;
+      if (layer.kind === "outlined") Object.assign(options, { stroke: true, color: edge, weight: 0.7, fillOpacity: 0.85 });
       return layer.kind === "lines" ? L.polyline(path, options) : L.polygon(path, options);
     }));
     if (layer.kind === "points" && !style.radius) map.on("zoomend", () => group.invoke("setRadius", dotRadius()));

@@ -12,12 +12,11 @@ from aftermap.reports.display import affected_word, sentence_case
 from aftermap.reports.ground import unobserved_ground
 from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Fill
-from aftermap.reports.maps.symbols import BUILDINGS, DARK, EXPOSED, GROUND, LIMITS, ROADS, having
+from aftermap.reports.maps.palette import DARK, EXPOSED, UNKNOWN
+from aftermap.reports.maps.symbols import BUILDINGS, GROUND, LIMITS, ROADS, having
 from aftermap.reports.scene import Scene
 
 ACCESS, SITES = "Access", "Sites"
-_UNKNOWN = "#8d7bb8"
-_CHANGES = {"receded": "#e8c98a", "persistent": "#86c1ea", "new": "#14508c"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +72,10 @@ def _ground(scene: Scene, hazard: str) -> Iterator[WebLayer]:
             yield WebLayer(fill.label, GROUND, "areas", footprint.clip(fill.geometries)[1], _filled(fill.colour, 0.8))
     for name, ground in scene.change.items():
         title = f"Newly {affected_word(hazard)}" if name == "new" else sentence_case(name)
-        yield WebLayer(title, "Change", "areas", ground.pieces, _filled(_CHANGES.get(name, _UNKNOWN), 0.9), shown=False)
-    hatched = _filled("#77746c", hatch=True)
+        yield WebLayer(
+            title, "Change", "areas", ground.pieces, _filled(palette.CHANGE.get(name, UNKNOWN), 0.9), shown=False
+        )
+    hatched = _filled(palette.HATCH, hatch=True)
     yield WebLayer("Not observed", GROUND, "areas", unobserved_ground(footprint), hatched)
     if footprint.area is not None:
         veil = _filled("#d5d9de", 0.7, stroke=True, color=DARK, weight=1.3)
@@ -87,8 +88,8 @@ def _roads(scene: Scene) -> Iterator[WebLayer]:
     if (roads := scene.roads) is not None:
         wet, unseen = having(roads, "state", "affected"), having(roads, "state", "unobserved")
         yield from _part(roads, ~wet & ~unseen, "Not exposed", ROADS, "lines", color="#a9a6a0", weight=0.7)
-        yield from _part(roads, unseen, "Not observed", ROADS, "lines", color=_UNKNOWN, weight=0.7)
-        yield from _part(roads, wet, "Exposed", ROADS, "lines", color="#f58a07", weight=1.6)
+        yield from _part(roads, unseen, "Not observed", ROADS, "lines", color=UNKNOWN, weight=0.7)
+        yield from _part(roads, wet, "Exposed", ROADS, "lines", color=palette.EXPOSED_ROAD, weight=1.6)
 
 
 def _buildings(scene: Scene) -> Iterator[WebLayer]:
@@ -96,8 +97,8 @@ def _buildings(scene: Scene) -> Iterator[WebLayer]:
     if (buildings := scene.buildings) is not None:
         wet, unseen = having(buildings, "state", "affected"), having(buildings, "state", "unobserved")
         for chosen, name, colour in (
-            (~wet & ~unseen, "Not exposed", "#a3a09a"),
-            (unseen, "Not observed", _UNKNOWN),
+            (~wet & ~unseen, "Not exposed", palette.NOT_EXPOSED),
+            (unseen, "Not observed", UNKNOWN),
             (wet, "Exposed", EXPOSED),
         ):
             yield from _part(buildings, chosen, name, BUILDINGS, "small", shown=graded is None, **_filled(colour))
@@ -112,12 +113,17 @@ def _buildings(scene: Scene) -> Iterator[WebLayer]:
 
 
 def _access(scene: Scene) -> Iterator[WebLayer]:
-    yield from _part(scene.closed_roads, None, "Closed road", ACCESS, "lines", shown=False, color="#111111", weight=2)
+    yield from _part(
+        scene.closed_roads, None, "Closed road", ACCESS, "lines", shown=False, color=palette.CLOSED_ROAD, weight=2
+    )
     if (origins := scene.access) is not None:
         people = "people" in origins.rows
-        name, style = f"{'People' if people else 'Places'} cut off", _filled("#b5179e", 0.75, radius=3 if people else 5)
+        name, style = (
+            f"{'People' if people else 'Places'} cut off",
+            _filled(palette.ACCESS["cut_off"], 0.75, radius=3 if people else 5),
+        )
         yield from _part(origins, having(origins, "access", "cut_off"), name, ACCESS, "sites", shown=False, **style)
-    yield from _part(scene.route, None, "Route", ACCESS, "lines", color="#0b6bcb", weight=4)
+    yield from _part(scene.route, None, "Route", ACCESS, "lines", color=palette.ROUTE, weight=4)
     ringed = _filled("#ffd60a", stroke=True, color=DARK, weight=1.5, radius=4.5)
     yield from _part(scene.unverified_bridges, None, "Unverified bridge", ACCESS, "sites", **ringed)
 

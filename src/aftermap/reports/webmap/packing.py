@@ -130,7 +130,7 @@ def _fitted(layer: WebLayer, rows: Ints, panel: Panel, room: int) -> tuple[str, 
             break
     fits = np.cumsum(shapely.get_num_coordinates(shapes)) <= room
     fits[:1] = True
-    return "areas" if layer.kind == "small" else layer.kind, rows[kept[fits]], shapes[fits]
+    return "outlined" if layer.kind == "small" else layer.kind, rows[kept[fits]], shapes[fits]
 
 
 def _encoded(shapes: Geometries) -> list[list[list[int]]]:
