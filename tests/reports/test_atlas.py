@@ -27,6 +27,7 @@ from aftermap.reports.maps.zone_theme import zone_map
 from aftermap.reports.maps.zone_values import from_summary
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary, ZoneRow
+from aftermap.sources.demo_town import write_demo_event
 from tests.builders import features, line
 
 SUMMARY = Summary(event="Valley", hazard="flood", figures={})
@@ -134,8 +135,8 @@ def test_requests_for_pictures(text, wish):
 
 @pytest.mark.slow
 def test_a_drawing_is_cached_saved_and_verified(tmp_path):
-    aftermap.demo(out=tmp_path / "demo")
-    event, out = aftermap.load(tmp_path / "demo" / "event"), tmp_path / "out"
+    write_demo_event(tmp_path / "event")
+    event, out = aftermap.load(tmp_path / "event"), tmp_path / "out"
     for cached in (False, True):
         answer = aftermap.ask("Draw a chart of the flooded area by zone", event, out=out).to_dict()
         assert [step["cached"] for step in answer["evidence"] if step["tool"] == "draw"] == [cached]

@@ -7,7 +7,7 @@ import shapely
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
-from aftermap.grid.frames import Frame
+from aftermap.grid.frames import EARTH, Frame
 from aftermap.layers.event import Event
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
@@ -15,6 +15,7 @@ from aftermap.layers.values import Quantity, Record
 from aftermap.plans.evidence import Figure
 from aftermap.plans.executor import Run
 from aftermap.plans.references import StepTarget, parse_reference
+from aftermap.reports.placing import placed_image
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Credit, ResultTable, Summary, ZoneRow
 from aftermap.spatial.footprint import Footprint
@@ -128,6 +129,9 @@ def backdrops(event: Event, frames: list[Frame], *, also: tuple[str, ...] = ()) 
     for role, (name, kind) in (_BACKDROPS | {role: (role, Features) for role in also}).items():
         try:
             layer = event.find(role)
+            if isinstance(layer, Raster) and name == "imagery" and layer.frame.pixels and EARTH in frames:
+                buildings = event.find("buildings")
+                layer = placed_image(layer, buildings) if isinstance(buildings, Features) else None
         except InputError:  # No figure depends on a backdrop, so an unclear one is simply not drawn.
             continue
         if isinstance(layer, kind) and all(layer.frame.matches(frame) for frame in frames):

@@ -34,7 +34,7 @@ def route_map(scene: Scene, summary: Summary) -> Map | None:
         *obstacles(scene),
         Markers(start, "Start", _ENDS, colour="white", edge=palette.DARK, size=11, letter="A", symbol=True),
         Markers(end, "Destination", _ENDS, colour=palette.DARK, edge="white", size=11, letter="B", symbol=True),
-        *symbols.names(replace(scene, zones=None)),
+        *(replace(names, avoid=route.geometries) for names in symbols.names(replace(scene, zones=None))),
         Names(geometries=end, texts=route.texts("name")[-1:], avoid=route.geometries),
     )
     destination = route.texts("name")[-1]

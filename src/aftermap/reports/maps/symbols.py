@@ -156,7 +156,7 @@ def limits(scene: Scene) -> Iterator[MapLayer]:
         yield Lines(area, "Assessed area", LIMITS, colour=DARK, width=0.9)
 
 
-def names(scene: Scene) -> Iterator[MapLayer]:
+def names(scene: Scene) -> Iterator[Names]:
     hit = no_geometries() if scene.footprint is None else scene.footprint.pieces
     if (places := scene.places) is not None:
         texts = np.array(places.texts("name"), dtype=object)
