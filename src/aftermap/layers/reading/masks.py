@@ -110,6 +110,7 @@ def damage(scene: Scene) -> dict[str, Any]:
         if 4 not in values and "disaster" not in words(scene.name).split():
             notes.warn(f"has no value 4, so it may be on another scale than xBD's. If so, state {example}.")
         notes.assume(f"its values are taken as in xBD: {listing(f'{at} {name}' for at, name in legend.items())}.")
+    heed_caveat(scene.tags, notes)
     (band,) = scene.without([band], found.fills | (ungraded & values))
     hidden = scene.dataset.nodatavals[band.index - 1] == 0 and legend.get(0) == BACKGROUND and not ungraded & values
     return {"bands": (band,), "legend": legend, "gap_value": 0.0 if hidden else None}

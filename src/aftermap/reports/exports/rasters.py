@@ -135,6 +135,8 @@ def _damage(path: Path, graded: Features, caveats: list[str]) -> None:
     ]
     grid = grid_around(shapes, graded.frame)
     tiles = burnt(grid, [(shapes, _UNSEEN), *((each.shapes, each.value) for each in classes)], fill=0)
+    if ungraded := sum(grade is None for grade in grades):
+        caveats = [*caveats, f"Buildings without a grade ({ungraded:,}) are no data, and are not counted from it."]
     background = _Class(0, v.BACKGROUND, "#ffffff", no_geometries())
     _save(path, grid, tiles, [background, *classes], _tags("damage", caveats))
 

@@ -81,19 +81,26 @@
   })),
 )
 
-#let table-cell(cell, step: none, heading: false) = table.cell(
+#let table-cell(cell, step: none, total: false) = table.cell(
   // Long text may run on to the next page.
   breakable: cell.text.len() > 300,
-  align: (if cell.numeric { right } else { left }) + (if heading { bottom } else { top }),
+  align: if cell.numeric { right } else { left },
   {
     if cell.share != none {
       place(right, dy: -2pt, rect(width: calc.clamp(cell.share, 0, 1) * 100%, height: 9.5pt, fill: rgb("#cfe2f3")))
     }
-    let body = text(fill: if cell.faint { grey } else { ink }, weight: if heading { "bold" } else { "regular" }, plain(cell.text))
+    let body = text(fill: if cell.faint { grey } else { ink }, weight: if total { "bold" } else { "regular" }, plain(cell.text))
     if cell.aside != "" { body += " " + text(size: 6.5pt, weight: "regular", fill: grey, plain(cell.aside)) }
     if cell.step != none { cited(body, cell.step) } else { cited(body, if cell.numeric { step }, mark: false) }
   },
 )
+
+// The unit and the step stand on a line of their own, which keeps columns narrow.
+#let header-cell(cell, two-lines: false) = table.cell(align: (if cell.numeric { right } else { left }) + bottom, {
+  text(size: 7pt, weight: "bold", plain(cell.text))
+  if two-lines { linebreak() + box(height: 4.6pt) }
+  cited(text(size: 6.5pt, fill: grey, if two-lines { cell.aside }), cell.step)
+})
 
 #let ruled = table.with(stroke: (_, y) => (bottom: if y == 0 { 0.7pt + ink } else { 0.3pt + rule }), inset: (x: 3.5pt, y: 3.5pt))
 
@@ -113,9 +120,9 @@
   block(breakable: part.rows.len() > 15, ruled(
     columns: range(header.len()).map(column-width.with(part)),
     fill: (_, y) => if y == 0 or y > part.rows.len() + part.remainders.len() { wash },
-    table.header(..row(header, heading: true)),
+    table.header(..header.map(header-cell.with(two-lines: header.any(x => x.aside != "" or x.numeric and x.step != none)))),
     ..(part.rows + part.remainders).map(row).flatten(),
-    ..part.total.map(row.with(heading: true)).flatten(),
+    ..part.total.map(row.with(total: true)).flatten(),
   ))
 }
 
