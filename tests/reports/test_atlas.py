@@ -85,6 +85,13 @@ def test_a_route_has_its_ends_and_length():
     )
 
 
+def test_a_route_from_before_the_event_says_so():
+    scene = Scene(route=features([line((0, 0), (3000, 0))], name=["Clinic"]))
+    figures = {"reason": Figure(value="The fastest route before is found.", evidence="")}
+    sheet = route_map(scene, SUMMARY.model_copy(update={"figures": figures}))
+    assert (sheet.title, sheet.subtitle) == ("Route to Clinic BEFORE the event: Valley", "It may be closed now")
+
+
 def test_estimated_grades_are_called_so():
     grades = pd.Categorical(["destroyed"] * 2, ["no-damage", "minor-damage", "major-damage", "destroyed"])
     graded = features(

@@ -20,7 +20,7 @@ _EXPOSED = {"km2": "affected_area_km2", "km": "road_km_exposed"}
 _FIGURES = {
     "by_grade": {"destroyed": "buildings_destroyed", "damaged": "buildings_damaged", "graded": "buildings_graded"},
     "closed_km": {"closed_km": "road_km_closed", "bridges": "bridges_unverified"},
-    "line": {name: name for name in ("km_in_water", "km_unobserved", "unverified_bridges")},
+    "line": {name: name for name in ("km_in_water", "km_unobserved", "unverified_bridges", "reason")},
     "receded": {
         "persistent_km2": "persistent_area_km2",
         "new_km2": "new_area_km2",

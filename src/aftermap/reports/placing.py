@@ -29,5 +29,5 @@ def placed_image(image: Raster, buildings: Features) -> Raster | None:
     errors = (pairs[:, :3] @ fitted - pairs[:, 3:]) @ np.linalg.pinv(fitted[:2])
     if np.linalg.matrix_rank(fitted[:2]) < 2 or np.percentile(np.hypot(*errors.T), 90) > _MOST_ERROR_PX:
         return None
-    transform = tuple(fitted.T.ravel().tolist())
-    return replace(image, grid=replace(image.grid, transform=transform, crs=WGS84, pixel_size_m=None))
+    (a, b, c), (d, e, f) = fitted.T.tolist()
+    return replace(image, grid=replace(image.grid, transform=(a, b, c, d, e, f), crs=WGS84, pixel_size_m=None))

@@ -16,7 +16,7 @@ from aftermap.reports.summary import Summary
 
 _ENDS = "Trip"
 _DOUBTS = {
-    "km_in_water": "Through shallow water",
+    "km_in_water": "In water",
     "km_unobserved": "On ground not observed",
     "unverified_bridges": "Unverified",
 }
@@ -38,7 +38,9 @@ def route_map(scene: Scene, summary: Summary) -> Map | None:
         Names(geometries=end, texts=route.texts("name")[-1:], avoid=route.geometries),
     )
     destination = route.texts("name")[-1]
-    if (sheet := sheet_of(scene, summary, f"route to {destination}" if destination else "route", (), layers)) is None:
+    earlier = (reason := summary.figures.get("reason")) is not None and "route before" in reason.value
+    subject = "route" + f" to {destination}" * bool(destination) + " BEFORE the event" * earlier
+    if (sheet := sheet_of(scene, summary, subject, (), layers)) is None:
         return None
     totals = {unit: route.rows[name].sum() for name, unit in (("km", "km"), ("minutes", "min")) if name in route.rows}
     stated = [amount(float(total), unit) for unit, total in totals.items() if np.isfinite(total)]
@@ -47,6 +49,7 @@ def route_map(scene: Scene, summary: Summary) -> Map | None:
         for name, words in _DOUBTS.items()
         if (figure := summary.figures.get(name)) is not None and figure.value
     ]
+    stated += ["It may be closed now"] * earlier
     return replace(
         sheet,
         subtitle=" · ".join(stated),
