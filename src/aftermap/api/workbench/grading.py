@@ -14,9 +14,11 @@ from aftermap.api.workbench.maps.packing import pack
 from aftermap.api.workbench.reading import part_of
 from aftermap.api.workbench.replies import Grading, Outcome, Proposal
 from aftermap.api.workbench.requests import GradeBuildings
+from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.files import hash_file, hash_json, write_text
 from aftermap.core.text import counted
+from aftermap.grid.frames import Frame
 from aftermap.layers.event import Event
 from aftermap.layers.layer import Layer
 from aftermap.layers.table import Features
@@ -103,15 +105,21 @@ def _proposals(buildings: Buildings, uids: list[str], rows: pd.DataFrame, folder
         for moment, picture in zip(("after", "before"), reversed(buildings.pictures(uid, _PICTURE_PX)), strict=False):
             names[moment] = f"pictures/{number}-{moment}.png"
             picture.save(folder / names[moment], compress_level=1)
-        at = shapely.get_coordinates(shapely.centroid(buildings.drafts[0].geometries[row])).tolist()
+        at = shapely.get_coordinates(shapely.centroid(_over_image(buildings)[0][row])).tolist()
         guess = None if pd.isna(guess := rows["grade"].iloc[row]) else str(guess)
         proposals.append(Proposal(uid=uid, at=at[0] if at else None, grade=guess, **names))
     return proposals
 
 
+def _over_image(buildings: Buildings) -> tuple[Geometries, Frame]:
+    """The footprints in the frame where they can be seen on their image."""
+    view, draft = buildings.scenes[0].after, buildings.drafts[0]
+    return (view.shapes, view.image.frame) if view.image.frame.pixels else (draft.geometries, draft.frame)
+
+
 def _map(setup: Setup, buildings: Buildings, rows: pd.DataFrame, labels_key: str) -> str | None:
-    draft = buildings.drafts[0]
-    graded = Features(role="buildings", rows=rows.assign(geometry=np.array(draft.geometries)), frame=draft.frame)
+    shapes, frame = _over_image(buildings)
+    graded = Features(role="buildings", rows=rows.assign(geometry=np.array(shapes)), frame=frame)
     return pack(setup.home, hash_json([labels_key, rows.to_json()]), graded, "Damage grades")
 
 

@@ -3,7 +3,9 @@
 import { byId, el, fill } from "./dom.js";
 
 const box = byId("legend");
-box.open = matchMedia("(min-width: 761px)").matches;
+const roomy = matchMedia("(min-width: 761px)");
+box.open = roomy.matches;
+roomy.addEventListener("change", () => (box.open = roomy.matches));
 
 const swatch = ({ colour, shape }) => el(`span.swatch.${shape}`, { style: { color: colour } });
 

@@ -12,6 +12,7 @@ import { byDate, onState, state } from "./state.js";
 const BACKDROPS = ["population", "tree_cover"];
 const IMAGES = ["optical", "sar"];
 const HAZARD_ORDER = 2;
+const POINT_ORDER = 4;
 
 const switcher = byId("other-frame");
 const infos = new Map();
@@ -31,12 +32,14 @@ function entries() {
   const layers = state.layers.filter((layer) => infos.get(layer.map)).map((layer) => {
     const info = infos.get(layer.map);
     const twin = layer.role && state.layers.some((other) => other !== layer && other.role === layer.role && other.date === layer.date);
+    // Grey points could be taken for a class of a result that is points too.
+    const alike = info.order === POINT_ORDER && infos.get(result)?.order === POINT_ORDER;
     return {
       key: layer.id,
       info,
       title: layer.role ? roleName(layer.role) : layer.name,
       detail: [twin && layer.name, layer.date].filter(Boolean).join(", "),
-      shown: chosen.get(layer.id) ?? shownAtFirst(layer),
+      shown: chosen.get(layer.id) ?? (shownAtFirst(layer) && !alike),
       image: IMAGES.includes(layer.role),
       // Beside a result, the colours of other features could be taken for its own.
       greyed: infos.has(result) && chosen.get(result) !== false && info.order > HAZARD_ORDER,
@@ -69,6 +72,8 @@ function draw() {
   for (const { info, greyed, result: isResult } of shown) {
     if (!tiles.has(info.id)) tiles.set(info.id, tileLayer(info).addTo(map));
     const layer = tiles.get(info.id).setZIndex(info.order + (isResult ? 10 : 0));
+    // Over an image, a result lets it show through.
+    layer.setOpacity(isResult && shown.some((entry) => entry.image) ? 0.7 : 1);
     layer.getContainer().classList.toggle("greyed", Boolean(greyed));
   }
   drawLegend(inFrame(frame), (key, on) => {
