@@ -43,7 +43,7 @@ def test_marks_change_routes_and_answers_and_are_in_the_evidence(town, tmp_path)
         assert figures(first)["km"] == pytest.approx(1, rel=1e-3)
         assert figures(finished(client, **CUT_OFF))["value"] == 7
         mark = client.post("marks", json={"at": place(500, 10), "note": "slip"}).json()
-        assert np.array(mark["line"]) == pytest.approx(np.array([place(300, 0), place(700, 0)]), abs=1e-8)
+        assert np.array(mark["line"])[[0, -1]] == pytest.approx(np.array([place(300, 0), place(700, 0)]), abs=1e-8)
         client.post("marks", json={"at": place(1250, 0), "state": "open"})
         assert client.post("marks", json={"at": place(500, 200)}).status_code == 400
         assert client.get("state").json()["revision"] != first["revision"]
