@@ -31,9 +31,9 @@ def draw(
     around: Annotated[list[Features | Raster] | None, Takes("Places, zones, roads, imagery or a DEM.")] = None,
     theme: Annotated[Theme, Field(description="ranking and series are charts.")] = "auto",
     column: Annotated[str | None, Field(description="The figure for zones, ranking or series.")] = None,
-    title: Annotated[str | None, Field(max_length=200, description="Replaces the usual one.")] = None,
+    heading: Annotated[str | None, Field(max_length=200, description="Replaces the usual one.")] = None,
 ) -> Drawing:
     """A map or chart for people to look at. It measures nothing. Put it in the answer to have it saved."""
     from aftermap.reports.atlas import drawing_of
 
-    return drawing_of(show, around or [], workspace.imprint, theme=theme, column=column, title=title)
+    return drawing_of(show, around or [], workspace.imprint, theme=theme, column=column, title=heading)

@@ -34,7 +34,7 @@ _USUAL: dict[str, dict[str, object]] = {
     "find_destinations": _SITES,
     "flood_extent": {"flood": "@flood?", "depth": "@flood_depth?"},
 }
-_DATA_ARGUMENTS = ("expression", "constants", "supply", "footprint_m2", "title")
+_DATA_ARGUMENTS = ("expression", "constants", "supply", "footprint_m2", "heading")
 _MAKES = {"map_water": ("flood",), "segment": ("flood",)}
 
 

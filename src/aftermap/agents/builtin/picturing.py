@@ -90,7 +90,7 @@ def with_drawing(wish: Wish, query: Query | Trip | Task, plan: Plan, draft: Draf
         draft.notes.append("the map shows all that was assessed, and the figure only what was asked")
     around = [*filter(None, [draft.zones]), *_around(draft)]
     title = title and literal((title[:1].upper() + title[1:])[:200])
-    draft.answer_later[wish.form] = draft.add(wish.form, "draw", show=show, around=around, theme=theme, title=title)
+    draft.answer_later[wish.form] = draft.add(wish.form, "draw", show=show, around=around, theme=theme, heading=title)
     return draft.plan()
 
 
