@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 from playwright.sync_api import expect
 
 from aftermap.grid.lonlat import to_lonlat
@@ -61,7 +62,7 @@ def ask(page, question):
 
 def click_map(page, point):
     """`point` is in the builders' metres."""
-    [placed] = to_lonlat([point], METRES)
+    [placed] = to_lonlat(np.array([point]), METRES)
     locate = "async (at) => (await import('/static/map.js')).map.latLngToContainerPoint(at)"
     pixel = page.evaluate(locate, [placed.y, placed.x])
     page.locator("#map").click(position={"x": pixel["x"], "y": pixel["y"]})

@@ -120,7 +120,7 @@ def _over_image(buildings: Buildings) -> tuple[Geometries, Frame]:
 def _map(setup: Setup, buildings: Buildings, rows: pd.DataFrame, labels_key: str) -> str | None:
     shapes, frame = _over_image(buildings)
     graded = Features(role="buildings", rows=rows.assign(geometry=np.array(shapes)), frame=frame)
-    return pack(setup.home, hash_json([labels_key, rows.to_json()]), graded, "Damage grades")
+    return pack(setup.home, hash_json([labels_key, frame.pixels, rows.to_json()]), graded, "Damage grades")
 
 
 def _stated(buildings: Buildings, outlines: Layer, image: Layer, replaces: str) -> Stated:

@@ -24,6 +24,9 @@ function nearHome(x) {
 
 export const shape = (geometry, options) => L.geoJSON(geometry, { interactive: false, coordsToLatLng: toLatLng, ...options });
 
+// Leaflet takes a credit as markup, so it is given text that the browser has escaped.
+export const attributionOf = (credit) => credit && el("span", {}, credit).outerHTML;
+
 export function hint(text) {
   byId("map-hint").textContent = text;
 }

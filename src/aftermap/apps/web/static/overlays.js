@@ -1,10 +1,10 @@
 // Which layers and results are drawn. The server draws them as tiles, so their size does not matter here.
 
 import { call, path } from "./api.js";
-import { byId, el } from "./dom.js";
+import { byId } from "./dom.js";
 import { roleName } from "./layers.js";
 import { drawLegend } from "./legend.js";
-import { frame, frameEvent, map, onMap } from "./map.js";
+import { attributionOf, frame, frameEvent, map, onMap } from "./map.js";
 import { guarded } from "./notices.js";
 import { byDate, onState, state } from "./state.js";
 
@@ -57,8 +57,7 @@ const inFrame = (wanted) => entries().filter(({ info }) => info.frame === wanted
 export const shownEntries = () => inFrame(frame).filter((entry) => entry.shown);
 
 function tileLayer({ id, credit }) {
-  // Leaflet takes a credit as markup, so it is given text that the browser has escaped.
-  const attribution = credit && el("span", {}, credit).outerHTML;
+  const attribution = attributionOf(credit);
   return L.tileLayer(path`/maps/${id}/tiles/` + "{z}/{x}/{y}.png", { attribution, minZoom: -16, maxZoom: 24, keepBuffer: 1, updateWhenZooming: false });
 }
 
