@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import geopandas
-import httpx
+import httpx2
 import numpy as np
 import shapely
 
@@ -37,7 +37,7 @@ def tile_at(longitude: float, latitude: float, zoom: int) -> str:
     return f"{zoom}/{int(across * 2**zoom)}/{int(down * 2**zoom)}.png"
 
 
-def sample(client: httpx.Client, drawn: str, go_on: Callable[[int], bool]) -> dict[str, list[float]]:
+def sample(client: httpx2.Client, drawn: str, go_on: Callable[[int], bool]) -> dict[str, list[float]]:
     """Milliseconds by kind of request."""
     taken: dict[str, list[float]] = defaultdict(list)
     random = np.random.default_rng(1)
@@ -55,13 +55,13 @@ def sample(client: httpx.Client, drawn: str, go_on: Callable[[int], bool]) -> di
     return taken
 
 
-def timed(name: str, work: Callable[[], httpx.Response]) -> Any:
+def timed(name: str, work: Callable[[], httpx2.Response]) -> Any:
     started, reply = time.perf_counter(), work()
     print(f"{name}: {time.perf_counter() - started:.2f} s")
     return reply.raise_for_status().json()
 
 
-def measure(client: httpx.Client) -> None:
+def measure(client: httpx2.Client) -> None:
     state = timed("First reading of the files", lambda: client.get("state"))
     drawn = next(layer["map"] for layer in state["layers"] if layer["role"] == "buildings")
     sample(client, drawn, lambda done: done < 1)
@@ -94,7 +94,7 @@ def main() -> None:
             try:
                 assert server.stdout
                 address = server.stdout.readline().split()[-1]
-                with httpx.Client(base_url=f"{address}api/v1/", timeout=600, trust_env=False) as client:
+                with httpx2.Client(base_url=f"{address}api/v1/", timeout=600, trust_env=False) as client:
                     measure(client)
             finally:
                 server.terminate()
