@@ -17,7 +17,7 @@ def serve(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = 8750,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs --token.")] = "127.0.0.1",
     token: Annotated[
-        str | None, typer.Option(metavar="SECRET", envvar="AFTERMAP_TOKEN", help="Required of every request.")
+        str | None, typer.Option(metavar="SECRET", envvar="AFTERMAP_TOKEN", help="Required of every request for data.")
     ] = None,
     home: Annotated[
         Path | None,

@@ -67,6 +67,10 @@ class Grading:
         if (labelled := int(self.labelled[list(grades)].sum())) < 2:
             # A grade that hardly any label has may be all but absent, whatever the curves say.
             low = labelled
+        if not labelled:
+            # Nor is it ruled out: a share this large could escape so many labels.
+            seen = int(self.labelled.sum())
+            high = max(high, (len(self.grades) - seen) * (1 - tail ** (1 / seen)))
         return min(int(np.floor(low)), count), max(int(np.ceil(high)), count)
 
 

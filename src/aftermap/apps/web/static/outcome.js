@@ -48,8 +48,7 @@ function figures(outcome, earlier) {
 }
 
 function gradeCounts({ counts, ranges }) {
-  // The model never gives a grade that no label has, so its range of zero would be no evidence.
-  const range = (grade) => (ranges[grade]?.[1] === 0 ? "unknown" : ranges[grade]?.join(" to "));
+  const range = (grade) => ranges[grade]?.join(" to ");
   const row = ([grade, count]) =>
     el(`tr.${grade}`, {}, el("th", { scope: "row" }, spelt(grade.replace("-", " "))), el("td", {}, count.toLocaleString("en")), el("td", {}, range(grade)));
   const head = el("tr", {}, ["Grade", "Buildings", "Likely range"].map((name) => el("th", { scope: "col" }, name)));
