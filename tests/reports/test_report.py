@@ -7,16 +7,20 @@ import shapely
 from PIL import Image
 
 from aftermap.impact.flood import flood_footprint
+from aftermap.impact.marking import mark
+from aftermap.impact.selection import ByValue
 from aftermap.plans.evidence import Evidence, Figure, StepRecord
 from aftermap.plans.plan import Plan, Step
 from aftermap.reports.atlas import illustrations
 from aftermap.reports.composing import compose
-from aftermap.reports.display import shown
+from aftermap.reports.display import isolated, shown
+from aftermap.reports.prose import facts_of, plain, sentences
 from aftermap.reports.report import write_report
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Credit, ResultTable, Summary, ZoneRow
 from aftermap.reports.webmap.packing import web_map
 from aftermap.spatial.bands import Bands
+from aftermap.spatial.ranges import Ranges
 from tests.builders import features
 
 AWKWARD = '<b>Low & "wet"</b> $\\frac{$ {{ 7 }}'
@@ -213,3 +217,40 @@ def test_a_section_without_data_says_why(report):
 )
 def test_highlights_suit_the_hazard_and_the_number(report, hazard, people, sentence):
     assert sentence in report(hazard=hazard, figures=figures(people_exposed=people)).text
+
+
+def test_the_highlights_say_what_qualifies_their_figures(report):
+    rows = [
+        {"kind": "fire_station", "exposed": 2},
+        {"kind": "hospital", "exposed": 1},
+        {"kind": "school", "exposed": 0},
+    ]
+    tables = {"typed_buildings_by_kind": ResultTable(evidence="count", units={}, rows=rows)}
+    warning = "Detours outside it are missing, so cut off is overstated."
+    text = report(figures=figures(people_cut_off=40), tables=tables, warnings=[warning]).text
+    assert "rather than facilities: fire station (2) and hospital (1)" in text
+    assert "cut off are likely to be too high" in text
+    bare = report(figures=figures(people_cut_off=40)).text
+    assert "too high" not in bare and "rather than facilities" not in bare
+
+
+@pytest.mark.parametrize("least", [5, 6.5])
+def test_an_earthquakes_highlights_give_the_least_shaking_counted(least):
+    shaking = features([shapely.box(0, 0, 500, 500)], mmi=[7.0])
+    selection = ByValue(Ranges.at([least], "MMI"), "MMI", "min_mmi", "mmi")
+    assumed = list(mark(shaking, selection, "earthquake", projected_from=2025).assumptions)
+    steps = [StepRecord(id="hazard", tool="footprint", status="done", assumptions=assumed)]
+    plan = Plan(steps=[Step(id="hazard", tool="footprint")], answer={"hazard": "$hazard"})
+    evidence = Evidence(aftermap="0", created="1989-10-18", toolset="native", plan=plan, inputs=[], steps=steps)
+    (caveat,) = sentences("caveats", facts_of(Summary(event="Bay", hazard="earthquake", figures={}), evidence))
+    assert plain(caveat).startswith(f"Shaken means {least} MMI or more. ")
+
+
+def test_a_road_map_full_of_gaps_is_not_said_to_overstate(report):
+    warnings = ["On roads that led nowhere, and counted as never connected: 900.", "So cut off is overstated."]
+    text = report(figures=figures(people_cut_off=40, people_never_connected=900), warnings=warnings).text
+    assert "Do not rely on the numbers cut off" in text and "too high" not in text
+
+
+def test_only_a_right_to_left_name_is_marked_off_from_its_figure():
+    assert [isolated(x) for x in ("بحري", "郑州市", "Rech")] == ["بحري\u200e", "郑州市", "Rech"]

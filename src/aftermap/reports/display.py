@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 from aftermap.core.text import listing
@@ -52,6 +53,9 @@ _LABELS = {
     "needs_toilets": "toilets needed",
     "needs_taps": "taps needed",
     "km_before": "distance before",
+    "water_l": "water for the period",
+    "water_l_per_day": "water a day",
+    "food_kcal": "food for the period",
 }
 _WORDS = {"unobserved": "not observed", "unexposed": "not exposed"} | {
     x: x.upper() for x in ("dem", "sar", "mmi", "ndvi", "no2")
@@ -69,6 +73,11 @@ def dated(date: str | None) -> str:
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def isolated(name: str) -> str:
+    """A right-to-left name gains an invisible mark, or it would draw the figure after it to its other side."""
+    return name + "\u200e" * any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in name)
 
 
 def label(name: str, hazard: str = "") -> str:

@@ -11,12 +11,16 @@ from typing import Any
 from aftermap.core.text import listing
 from aftermap.layers.vocabulary import HEALTH_KINDS
 from aftermap.plans.evidence import Evidence, Figure
-from aftermap.reports.display import amount, is_number, label, shown
+from aftermap.reports.display import amount, is_number, isolated, label, shown
 from aftermap.reports.document import Span, Text
 from aftermap.reports.summary import Summary
 
 PLACEHOLDER = re.compile(r"\{(\w+)(?:\?([^/}]*)/([^}]*)|(#))?\}")
 _CLAUSE = re.compile(r"\[([^\]]*)\]")
+# As the steps word them in the evidence.
+_THRESHOLD = re.compile(r": affected means (\d[^(,]* MMI[^(,.]*?)(?: \(|,|\.$)")
+_OVERSTATED = "cut off is overstated."
+_GAPS = "counted as never connected"
 # The zone with the most of each figure, by the name that templates know it under.
 _LEADING_ZONES = {
     "top_zone": "people_exposed",
@@ -32,6 +36,8 @@ class Fact:
     # What it stands for, in our own words.
     meaning: str = ""
     figure: Figure | None = None
+    # The step behind numbers that are not one figure.
+    step: str | None = None
 
     @property
     def zero(self) -> bool:
@@ -63,11 +69,28 @@ def facts_of(summary: Summary, evidence: Evidence) -> dict[str, Fact]:
         tied = len(zones) > 1 and zones[0].figures[name].value == zones[1].figures[name].value
         if zones and not tied and len(summary.named_zones()) > 1:
             what = label(name, summary.hazard)
-            facts[key] = Fact(zones[0].name, f"Name of the zone with the most: {what.lower()}")
+            facts[key] = Fact(isolated(zones[0].name), f"Name of the zone with the most: {what.lower()}")
             facts[f"{key}_{name}"] = fact(zones[0].figures[name], f"{what} in {key}")
     if needs := next((step.arguments for step in evidence.steps if step.id == "needs" and step.arguments), None):
         facts["needs_days"] = Fact(f"{needs['days']:g} day{'' if needs['days'] == 1 else 's'}")
         facts["needs_share"] = Fact("all" if needs["share_pct"] == 100 else f"{needs['share_pct']:g}%")
+    return facts | _qualifiers(summary, evidence)
+
+
+def _qualifiers(summary: Summary, evidence: Evidence) -> dict[str, Fact]:
+    """What a reader of the first page alone must know to take its figures rightly."""
+    facts = {}
+    assumed = (text for step in evidence.steps if step.id == "hazard" for text in step.assumptions)
+    if summary.hazard == "earthquake" and (found := next(filter(None, map(_THRESHOLD.search, assumed)), None)):
+        facts["least_shaking"] = Fact(found[1])
+    never, cut_off = (summary.figures.get(name) for name in ("people_never_connected", "people_cut_off"))
+    if never and cut_off and never.value > cut_off.value and any(_GAPS in x for x in summary.warnings):
+        facts["road_gaps"] = Fact("the road map seems to have gaps, and leaves more people unconnected than cut off")
+    elif any(warning.endswith(_OVERSTATED) for warning in summary.warnings):
+        facts["missing_detours"] = Fact("the mapped roads end with the assessed area, so detours beyond it are missing")
+    if (typed := summary.tables.get("typed_buildings_by_kind")) and (rows := [x for x in typed.rows if x["exposed"]]):
+        kinds = (f"{str(row['kind']).replace('_', ' ')} ({shown(row['exposed'], 'facilities')})" for row in rows)
+        facts["typed_buildings"] = Fact(listing(kinds, limit=12), step=typed.evidence)
     return facts
 
 
@@ -111,7 +134,7 @@ def filled(words: str, facts: Mapping[str, Fact]) -> Text:
             spans.append(Span(found[2] if figure and shown(figure.value, figure.unit) in ("1", "< 1") else found[3]))
         else:
             text = shown(figure.value, figure.unit) if figure and found[4] else fact.text
-            spans.append(Span(text, figure.evidence if figure else None, strong=figure is not None))
+            spans.append(Span(text, figure.evidence if figure else fact.step, strong=figure is not None))
         at = found.end()
     return tuple(span for span in (*spans, Span(words[at:])) if span.text)
 

@@ -181,7 +181,8 @@ def _band_sheet(summary: Summary) -> Sheet | None:
         for band, row in zip(bands, rows, strict=True):
             row.append(Cell(shown(values.get(band), unit), True))
     by_depth = summary.hazard == "flood" and any(str(band).endswith(" m") for band in bands)
-    return Sheet("By water depth" if by_depth else f"By class of {summary.hazard}", header, rows)
+    kind = "shaking" if summary.hazard == "earthquake" else summary.hazard
+    return Sheet("By water depth" if by_depth else f"By class of {kind}", header, rows)
 
 
 def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:

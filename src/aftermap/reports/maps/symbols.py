@@ -57,7 +57,8 @@ def ground(footprint: Footprint | None, *, by_class: bool = True) -> Iterator[Ma
         yield Fill(footprint.pieces, word, GROUND, colour=ramp[2] if by_class else blend(ramp, 0.15))
     permanent = palette.PERMANENT_WATER if by_class else "#6d9cc2"
     yield Fill(footprint.permanent, "Permanent water" if water else "Already so before", GROUND, colour=permanent)
-    yield Fill(no_geometries(), f"Not {word.lower()}", GROUND, outside=no_geometries())
+    rest = "Shaken less, or not at all" if footprint.hazard == "earthquake" else f"Not {word.lower()}"
+    yield Fill(no_geometries(), rest, GROUND, outside=no_geometries())
     yield not_observed(footprint)
 
 

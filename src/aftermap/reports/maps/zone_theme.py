@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from aftermap.core.arrays import Floats, Geometries, no_geometries
-from aftermap.reports.display import amount, shown, unit_sign
+from aftermap.reports.display import amount, isolated, shown, unit_sign
 from aftermap.reports.maps import palette, symbols
 from aftermap.reports.maps.description import Fill, Lines, Map, MapLayer, Names
 from aftermap.reports.maps.furniture import round_down
@@ -43,7 +43,7 @@ def zone_map(scene: Scene, summary: Summary, zones: ZoneValues | None) -> Map | 
     notes = ["A zone's figure is for its observed part within the assessed area."]
     notes += [f"In no zone: {amount(zones.elsewhere, zones.unit)}."] * bool(zones.elsewhere and zones.unit != "%")
     worst = [at for at in zones.worst_first[:3] if zones.values[at] > 0]
-    highest = " · ".join(f"{zones.names[at]}: {amount(float(zones.values[at]), zones.unit)}" for at in worst)
+    highest = " · ".join(f"{isolated(zones.names[at])}: {amount(float(zones.values[at]), zones.unit)}" for at in worst)
     bounded = scene.footprint is not None and (scene.footprint.extent or scene.footprint.area) is not None
     focus = sheet.focus if bounded else zones.shapes[located]
     subtitle = f"Highest. {highest}" if worst else "None in any zone that was observed."
