@@ -1,5 +1,6 @@
 """The one place where rasters are opened."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,19 +9,41 @@ from typing import Any
 
 # GDAL's default block cache is a share of the machine's memory, which would grow with the scene.
 _BLOCK_CACHE_BYTES = 128 * 2**20
+_changing = threading.RLock()
+# One for each open raster: the size of the block cache before the first of them.
+_cache_sizes: list[int] = []
 
 
 @contextmanager
 def open_raster(path: str | Path, mode: str = "r", **profile: Any) -> Iterator[Any]:
+    """Safe on any thread, but the dataset must stay on the one that opened it."""
     import rasterio
-    from rasterio.errors import NotGeoreferencedWarning
 
     # The shortcut for a whole PNG gives arbitrary pixels, and no error, for a file that is cut short.
-    options = rasterio.Env(GDAL_CACHEMAX=_BLOCK_CACHE_BYTES, GDAL_PNG_WHOLE_IMAGE_OPTIM="NO")
-    with warnings.catch_warnings(), options:
-        warnings.simplefilter("ignore", NotGeoreferencedWarning)
-        with rasterio.open(path, mode, **profile) as dataset:
-            yield dataset
+    options = rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO")
+    with _process_settings(), options, rasterio.open(path, mode, **profile) as dataset:
+        yield dataset
+
+
+@contextmanager
+def _process_settings() -> Iterator[None]:
+    """The block cache and the warning filters belong to the process, so no thread may restore them for itself."""
+    from rasterio.env import get_gdal_config, set_gdal_config
+    from rasterio.errors import NotGeoreferencedWarning
+
+    with _changing:
+        if ("ignore", None, NotGeoreferencedWarning, None, 0) not in warnings.filters[:1]:
+            warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        _cache_sizes.append(_cache_sizes[0] if _cache_sizes else get_gdal_config("GDAL_CACHEMAX"))
+        if len(_cache_sizes) == 1:
+            set_gdal_config("GDAL_CACHEMAX", _BLOCK_CACHE_BYTES)
+    try:
+        yield
+    finally:
+        with _changing:
+            before = _cache_sizes.pop()
+            if not _cache_sizes:
+                set_gdal_config("GDAL_CACHEMAX", before)
 
 
 def gdal_cause(error: BaseException) -> str:

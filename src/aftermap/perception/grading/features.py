@@ -1,7 +1,7 @@
 """What is known of each building before anyone labels it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +53,8 @@ def describe(
                 rows.append(start + batch)
         start += len(scene.after.shapes)
     seen = np.zeros(start, bool)
+    # The network spreads over the cores by itself, and is loaded by its first caller.
+    runner = replace(runner, workers=1) if learned else runner
     parts = list(runner.map(partial(_describe, learned, cache), work, "Looking at buildings"))
     if not any(part[0].any() for part in parts):
         return Descriptions(seen, np.empty(0, int), np.empty((0, 2)), np.empty((0, 0)), None, np.empty((0, 0)))

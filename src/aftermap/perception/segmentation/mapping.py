@@ -55,7 +55,9 @@ def segment(
     value_of[: len(legend.values)] = legend.values
 
     def masks() -> Iterator[tuple[Tile, Labels]]:
-        outcomes = runner.map(partial(_labels, folder, card, images), tiles, f"Segmenting {image.title}")
+        # The network spreads over the cores by itself.
+        work = partial(_labels, folder, card, images)
+        outcomes = replace(runner, workers=1).map(work, tiles, f"Segmenting {image.title}")
         observed = False
         for tile, labels in zip(tiles, outcomes, strict=True):
             mask = value_of[labels]
