@@ -18,8 +18,8 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(VENV_PYTHON) -m pytest -q -n auto --maxprocesses 4 -m "not slow"
 
-test-all: .venv/installed-all
-	$(VENV_PYTHON) -m pytest -q -n auto --maxprocesses 4
+test-all: test .venv/installed-all
+	$(VENV_PYTHON) -m pytest -q -n auto --maxprocesses 4 -m slow
 
 lint: .venv/installed-dev
 	$(VENV_PYTHON) -m ruff check .

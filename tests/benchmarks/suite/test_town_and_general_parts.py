@@ -72,13 +72,13 @@ def test_a_seed_gives_the_same_bytes(tmp_path):
     assert a == b != c
 
 
-def test_an_event_without_a_role_lacks_that_role_alone(scenes, tmp_path):
+def test_an_event_without_population_lacks_only_what_counts_people(scenes, tmp_path):
     scenes[0].write(tmp_path)
     whole, lacking = (
         {layer.role for layer in load(path).layers}
         for path in (tmp_path / "event.toml", scenes[0].write_without(tmp_path, "population"))
     )
-    assert whole - lacking == {"population"}
+    assert whole - lacking == {"population", "places"}
 
 
 def test_a_feature_on_an_edge_or_an_empty_measure_makes_no_question():
