@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from aftermap.core.arrays import Floats, Ints
+from aftermap.core.arrays import Bools, Floats, Ints
+from aftermap.spatial.roads.waves import spread
+
+# From this many nodes, arcs are left unsorted within a node, and a search is first tried in waves.
+_LARGE = 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class Arcs:
-    """Edges in each direction they may be driven, sorted once for any number of searches.
+    """Edges in each direction they may be driven, grouped by the node they arrive at for any number of searches.
 
     A cost is given for each edge: 0 is free, and infinity takes the edge out.
     """
@@ -19,72 +23,112 @@ class Arcs:
     node_count: int
     edge: Ints
     origin: Ints
-    target: Ints
-    # Where each run of parallel arcs begins.
-    runs: Ints
+    # The arcs that arrive at node `i` are `starts[i]:starts[i + 1]`.
+    starts: Ints
 
     @classmethod
     def of(cls, tail: Ints, head: Ints, direction: Ints, node_count: int) -> "Arcs":
         """`direction` is 1 from tail to head only, -1 the other way, and 0 for both."""
         from scipy.sparse import csr_array
 
-        along, against = np.flatnonzero(direction >= 0), np.flatnonzero(direction <= 0)
-        edge = np.concatenate([along, against], dtype=np.int32)
-        origin = np.concatenate([tail[along], head[against]], dtype=np.int32)
-        target = np.concatenate([head[along], tail[against]], dtype=np.int32)
-        # A sort by target and then origin in linear time. Each arc first has a column of its own, so none is merged.
-        rows = csr_array((origin, (target, np.arange(len(edge), dtype=np.int32))), shape=(node_count, len(edge)))
-        rows = csr_array((edge[rows.indices], rows.data, rows.indptr), shape=(node_count, node_count))
-        rows.sort_indices()
-        origin, target = rows.indices, np.repeat(np.arange(node_count, dtype=np.int32), np.diff(rows.indptr))
-        opens = np.r_[True, (origin[1:] != origin[:-1]) | (target[1:] != target[:-1])]
-        return cls(node_count, rows.data, origin, target, np.flatnonzero(opens))
+        # A row for each edge, with an entry at each node that it arrives at: transposing that is a counting sort.
+        origin, target = np.empty((2, len(tail), 2), dtype=np.int32)
+        origin[:, 0], origin[:, 1], target[:, 0], target[:, 1] = tail, head, head, tail
+        rows = np.arange(0, 2 * len(tail) + 1, 2, dtype=np.int32)
+        if direction.any():
+            driven = np.column_stack([direction >= 0, direction <= 0]).ravel()
+            origin, target = origin.compress(driven), target.compress(driven)
+            np.cumsum(1 + (direction == 0), out=rows[1:])
+        columns = csr_array((origin.ravel(), target.ravel(), rows), shape=(len(tail), node_count)).tocsc()
+        arcs = cls(node_count, columns.indices, columns.data, columns.indptr)
+        return arcs if node_count >= _LARGE else arcs._sorted[0]
+
+    @cached_property
+    def target(self) -> Ints:
+        return np.repeat(np.arange(self.node_count, dtype=np.int32), np.diff(self.starts))
 
     def towards(self, nodes: Ints, cost: Floats) -> "Paths":
         """The cheapest way from every node to whichever of `nodes` is nearest."""
         from scipy.sparse.csgraph import dijkstra
 
         if not len(nodes):
-            nowhere = np.full(self.node_count, -1)
-            return Paths(self, cost, np.full(self.node_count, np.inf), nowhere, nowhere)
-        total, following, reached = dijkstra(
-            self.reversed_matrix(cost), indices=np.unique(nodes), min_only=True, return_predecessors=True
+            return Paths(self, cost, np.full(self.node_count, np.inf), np.full(self.node_count, -1))
+        nodes = np.unique(nodes)
+        if self.node_count >= _LARGE and (found := spread(self.starts, self.origin, cost.take(self.edge), nodes)):
+            return Paths(self, cost, *found)
+        total, following, _ = dijkstra(
+            self.reversed_matrix(cost), indices=nodes, min_only=True, return_predecessors=True
         )
-        return Paths(self, cost, total, np.maximum(following, -1), np.maximum(reached, -1))
+        return Paths(self, cost, total, np.maximum(following, -1))
+
+    def reaching(self, nodes: Ints, is_open: Bools) -> Bools:
+        """Whether each node has any way to one of `nodes`, over the edges that are open."""
+        from scipy.sparse.csgraph import breadth_first_order
+
+        reached = np.zeros(self.node_count + 1, dtype=bool)
+        reached[breadth_first_order(self._links(is_open, nodes), self.node_count, return_predecessors=False)] = True
+        return reached[:-1]
 
     def components(self, cost: Floats) -> Ints:
         """A label for each node, shared by those that are joined whichever way their edges run."""
         from scipy.sparse.csgraph import connected_components
 
-        return connected_components(self.reversed_matrix(cost), directed=False)[1]
+        return connected_components(self._links(np.isfinite(cost), np.empty(0, dtype=int)), directed=False)[1][:-1]
 
     def reversed_matrix(self, cost: Floats) -> Any:
         """A sparse matrix whose row is the node arrived at, so that a search spreads back from destinations."""
         from scipy.sparse import csr_array
 
+        arcs, runs = self._sorted
         # scipy would add parallel arcs up, and take a closed arc stored as zero for a free one.
-        least = np.minimum.reduceat(cost[self.edge], self.runs).astype(float, copy=False)
+        least = np.minimum.reduceat(cost[arcs.edge], runs).astype(float, copy=False)
         is_open = np.isfinite(least)
-        kept = self.runs[is_open]
+        kept = runs[is_open]
         starts = np.zeros(self.node_count + 1, dtype=np.int32)
         np.cumsum(np.bincount(self.target[kept], minlength=self.node_count), out=starts[1:])
-        return csr_array((least[is_open], self.origin[kept], starts), shape=(self.node_count,) * 2)
+        return csr_array((least[is_open], arcs.origin[kept], starts), shape=(self.node_count,) * 2)
+
+    @cached_property
+    def _sorted(self) -> tuple["Arcs", Ints]:
+        """The same arcs in order of origin within each node, and where each run of parallel ones begins."""
+        from scipy.sparse import csr_array
+
+        rows = csr_array((self.edge, self.origin, self.starts), shape=(self.node_count,) * 2, copy=True)
+        rows.sort_indices()
+        opens = np.r_[True, (rows.indices[1:] != rows.indices[:-1]) | (self.target[1:] != self.target[:-1])]
+        return Arcs(self.node_count, rows.data, rows.indices, self.starts), np.flatnonzero(opens)
+
+    def _links(self, is_open: Bools, nodes: Ints) -> Any:
+        """The open arcs reversed, and one more node that leads to `nodes`."""
+        from scipy.sparse import csr_array
+
+        # A closed arc becomes a loop, which is cheaper than taking it out.
+        onward = np.concatenate([np.where(is_open.take(self.edge), self.origin, self.target), nodes], dtype=np.int32)
+        starts = np.append(self.starts, np.int32(len(onward)))
+        return csr_array((np.ones(len(onward)), onward, starts), shape=(self.node_count + 1,) * 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """For each node: the cost of its path, the next node on it, and the node it ends at; infinity and -1 for none."""
+    """For each node: the cost of its path, and the next node on it; infinity and -1 for none."""
 
     arcs: Arcs
     edge_cost: Floats
     cost: Floats
     following: Ints
-    destination: Ints
+
+    @cached_property
+    def destination(self) -> Ints:
+        """The node at which each path ends; -1 for none."""
+        ahead = np.where(self.following >= 0, self.following, np.arange(len(self.cost)))
+        while not np.array_equal(further := ahead.take(ahead), ahead):
+            ahead = further
+        return np.where(np.isfinite(self.cost), ahead, -1)
 
     @cached_property
     def first_edge(self) -> Ints:
         """The edge by which each node is left; -1 at a destination and where there is no path."""
-        taken = np.flatnonzero(self.following[self.arcs.origin] == self.arcs.target)
+        taken = np.flatnonzero(self.following.take(self.arcs.origin) == self.arcs.target)
         origin, edge = self.arcs.origin[taken], self.arcs.edge[taken]
         least = np.full(len(self.cost), np.inf)
         np.minimum.at(least, origin, self.edge_cost[edge])
@@ -99,8 +143,9 @@ class Paths:
         sums = np.where(moving, values[self.first_edge], 0.0)
         ahead = np.where(moving, self.following, np.arange(len(sums)))
         # Each pass doubles the stretch that is summed, so a path of n edges takes log n of them.
-        while moving[ahead].any():
-            sums, ahead = sums + sums[ahead], ahead[ahead]
+        while moving.take(ahead).any():
+            sums += sums.take(ahead)
+            ahead = ahead.take(ahead)
         return np.where(np.isfinite(self.cost), sums, np.nan)
 
     def walk(self, node: int) -> tuple[Ints, Ints]:
