@@ -31,7 +31,9 @@ _TIFF = {"driver": "GTiff", "tiled": True, "blockxsize": TILE, "blockysize": TIL
 class Relief:
     """A fractal surface whose lowest ground is flooded. It is held coarsely and read at any pixels."""
 
-    def __init__(self, side: int, random: np.random.Generator, *, longest_m: float = 15_000, slope: float = 1.9):
+    def __init__(
+        self, side: int, random: np.random.Generator, *, longest_m: float = 15_000, slope: float = 1.9
+    ) -> None:
         count = side // _COARSE + 2
         size = scipy.fft.next_fast_len(count, real=True)
         step = _COARSE * PIXEL_M
