@@ -30,6 +30,7 @@ def spill(frame: Any, name: str, cache: Cache) -> Path:
         raise InputError(f"The GeoDataFrame given as {name} has no rows.")
     content = hash_json([frame.to_wkb(hex=True).astype(str).to_json(orient="split"), frame.crs.to_wkt()])
     path = cache.folder / _FOLDER / content[:16] / f"{''.join(x for x in name if x.isalnum() or x == '_')}.gpkg"
+    cache.hold([path.parent])
     if not path.exists():
         with atomic_path(path) as unfinished:
             try:

@@ -1,12 +1,12 @@
 """Results kept under the hash of what made them. Anything missing or damaged is simply computed again."""
 
-import hashlib
 import os
 import tempfile
 import time
 import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,11 @@ import platformdirs
 import pyproj
 import shapely
 
+from aftermap.core.build import source_hash
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path, hash_file, hash_json
-from aftermap.plans import codec
+from aftermap.plans import codec, leases, upkeep
+from aftermap.plans.resuming import FinishedTiles
 
 # Smaller files are hashed afresh every time. For larger ones, size, times and inode stand for the content.
 _ALWAYS_HASHED_BYTES = 16 * 2**20
@@ -34,6 +36,7 @@ class Cache:
     @classmethod
     def default(cls) -> "Cache":
         """At `AFTERMAP_CACHE`, or else in the user's cache folder; a temporary one if that cannot be made."""
+        upkeep.size_limit()  # A mistake in it is reported before any work.
         stated = os.environ.get("AFTERMAP_CACHE")
         folder = Path(stated).expanduser().absolute() if stated else platformdirs.user_cache_path("aftermap", False)
         try:
@@ -45,21 +48,46 @@ class Cache:
         return cls(folder)
 
     def get(self, key: str) -> Any | None:
+        """The files that the value refers to are kept until this process ends."""
         try:
-            value, files = codec.load(self._entry(key))
-            return value if all(self.hash_of(Path(path)) == digest for path, digest in files.items()) else None
+            value, files = codec.load(entry := self._entry(key))
+            self.hold(Path(path).parent for path in files)
+            if any(self.hash_of(Path(path)) != digest for path, digest in files.items()):
+                return None
         except Exception:  # Whatever is wrong with an entry, the remedy is the same.
             return None
+        with suppress(OSError):
+            os.utime(entry)
+        return value
 
-    def put(self, key: str, value: Any, *, folder: Path | None = None) -> None:
+    def put(self, key: str, value: Any, *, folder: Path | None = None) -> bool:
         """`folder` holds files that the value refers to. A cache that cannot be written only costs time."""
-        files = {str(path): hash_file(path) for path in folder.iterdir()} if folder and folder.is_dir() else {}
-        with suppress(InputError), atomic_path(self._entry(key)) as unfinished, unfinished.open("wb") as stream:
-            codec.save((value, files), stream)
+        own = list(folder.iterdir()) if folder and folder.is_dir() else []
+        # A value may also pass on the file of an earlier step, and is worthless once that has been evicted.
+        paths = {path.resolve() for path in (*own, *_step_files(value)) if path.is_file()}
+        files, entry = {str(path): self.hash_of(path) for path in paths}, self._entry(key)
+        try:
+            if folder and own:
+                (folder / upkeep.STORED).touch()
+            with atomic_path(entry) as unfinished, unfinished.open("wb") as stream:
+                codec.save((value, files), stream)
+                size = stream.tell() + sum(path.stat().st_size for path in own)
+        except (InputError, OSError):
+            return False
+        upkeep.note_growth(self.folder, size)
+        return True
 
     def new_folder(self, key: str) -> Path:
         """For the files of one attempt at an entry, so that two runs never write the same file."""
-        return self.folder / "files" / f"{key[:16]}-{uuid.uuid4().hex[:8]}"
+        self.hold([folder := self.folder / "files" / f"{self._entry(key).name[:16]}-{uuid.uuid4().hex[:8]}"])
+        return folder
+
+    def hold(self, folders: Iterable[Path]) -> None:
+        """No run evicts these folders of the cache while this process lives."""
+        leases.hold(self.folder, (folder.name for folder in folders))
+
+    def finished_tiles(self, key: str, attempt: Path) -> FinishedTiles:
+        return FinishedTiles(self.folder / "tiles" / self._entry(key).stem, attempt.name, upkeep.size_limit())
 
     def hash_of(self, path: Path) -> str:
         try:
@@ -80,7 +108,15 @@ class Cache:
 @cache
 def _code_fingerprint() -> str:
     """A result is reused only by the code and libraries that made it."""
-    digest = hashlib.sha256(" ".join(library.__version__ for library in (np, pd, pyproj, shapely)).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return " ".join([source_hash(), *(library.__version__ for library in (np, pd, pyproj, shapely))])
+
+
+def _step_files(value: Any) -> Iterator[Path]:
+    if isinstance(value, str):
+        if "files" in value and upkeep.KINDS["files"].fullmatch(Path(value).parent.name):
+            yield Path(value)
+    elif isinstance(value, list | tuple | Mapping):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _step_files(each)
+    elif is_dataclass(value):
+        yield from _step_files([getattr(value, field.name) for field in fields(value) if field.init])

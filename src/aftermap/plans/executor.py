@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -149,13 +149,14 @@ class Executor:
             call.foresee()
         if self.on_step:
             self.on_step(step)
-        folder = self.cache.new_folder(record.hash)
-        value = self._compute(call, step, Workspace(folder, self.runner, imprint))
+        folder = self.cache.new_folder(key)
+        tiles = self.cache.finished_tiles(key, folder) if call.tool.pure else None
+        value = self._compute(call, step, Workspace(folder, replace(self.runner, resumer=tiles), imprint))
         outcome = (value, value.summary())
-        if call.tool.pure:
-            self.cache.put(key, outcome, folder=folder)
-        else:
+        if tiles is None:
             record.hash = hash_json([record.hash, folder.name])
+        elif self.cache.put(key, outcome, folder=folder):
+            tiles.discard()
         return outcome
 
     def _compute(self, call: Call, step: Step, workspace: Workspace) -> Value:

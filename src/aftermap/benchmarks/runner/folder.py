@@ -1,14 +1,14 @@
 """A run's folder: held by one runner at a time, and resumed only as it was begun."""
 
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from aftermap.core.errors import InputError
 from aftermap.core.files import hash_json, write_json
+from aftermap.core.locks import lock
 from aftermap.core.version import __version__
 from aftermap.plans.stored import read_document
 
@@ -25,11 +25,12 @@ def claimed(folder: Path, settings: Mapping[str, Any], *, resume: bool, flag: st
         raise InputError(f"{folder}: holds a run already. Go on with --resume, or choose another {flag}.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / _LOCK_FILE).open("ab")
+        stream = (folder / _LOCK_FILE).open("ab")
     except OSError as error:
         raise InputError(f"{folder}: cannot be written: {error.strerror or error}") from error
-    with lock:
-        _hold(lock, folder)
+    with stream:
+        if lock(stream) is False:
+            raise InputError(f"{folder}: another run is writing there.")
         if (path := folder / RUN_FILE).exists():
             _check_same(path, settings, flag)
         else:
@@ -42,24 +43,6 @@ def file_name(text: str) -> str:
     safe = re.sub(r'[\x00-\x1f/\\:*?"<>|]|^\.|[. ]$', "_", text).encode(errors="replace")[:_LONGEST_NAME]
     name = safe.decode(errors="ignore")
     return name if name and name == text else f"{name}_{hash_json(text)[:8]}"
-
-
-def _hold(lock: IO[bytes], folder: Path) -> None:
-    """The system lets go when the process ends, so a kill leaves no stale lock."""
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        raise InputError(f"{folder}: another run is writing there.") from None
-    except OSError:
-        # Some network file systems have no locks.
-        return
 
 
 def _check_same(path: Path, settings: Mapping[str, Any], flag: str) -> None:
