@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
@@ -84,12 +84,12 @@ class Event:
             counted = [
                 layer
                 for layer in self.layers
-                if layer.role == role and isinstance(layer, Features) and "people" in layer.rows
-                if layer.rows["people"].notna().all()
+                if layer.role == role and isinstance(layer, Features) and "people" in layer.header
+                if layer.column("people").notna().all()
             ]
             if counted:
                 note = "There is no population layer, so people are counted from the {} in {}."
-                return [replace(x, role="population").noting(warnings=[note.format(role, x.title)]) for x in counted]
+                return [x.changed(role="population").noting(warnings=[note.format(role, x.title)]) for x in counted]
         return []
 
     def _choose(self, role: str, date: str | None) -> Layer | None:

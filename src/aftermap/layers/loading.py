@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from aftermap.core.errors import InputError
@@ -119,5 +119,5 @@ def _named_apart(layers: list[Layer]) -> tuple[Layer, ...]:
             options = [marked, *(f"{name}_{count}" for count in range(2, len(layers) + 2))]
             name = next(option for option in options if option not in taken and option not in uses)
         taken.add(name)
-        named[number] = layer if name == layer.name else replace(layer, name=name)
+        named[number] = layer if name == layer.name else layer.changed(name=name)
     return tuple(named[number] for number in range(len(layers)))

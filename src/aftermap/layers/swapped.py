@@ -34,7 +34,7 @@ def refuse_swapped(layers: Sequence[Layer]) -> None:
 
 def _box(layer: Raster | Features) -> shapely.Geometry:
     if isinstance(layer, Features):
-        return shapely.box(*shapely.total_bounds(layer.geometries))
+        return shapely.box(*layer.bounds)
     rows, cols = layer.grid.shape
     x, y = layer.grid.to_frame(np.array([0.0, cols, cols, 0]), np.array([0.0, 0, rows, rows]))
     bounds = (np.min(x), np.min(y), np.max(x), np.max(y))

@@ -4,15 +4,17 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from aftermap.core.arrays import Geometries
+from aftermap.core.arrays import Floats, Geometries
 from aftermap.grid.frames import EARTH, Frame
 from aftermap.layers.cards import Card, Column
+from aftermap.layers.deferred import DeferredRows
 from aftermap.layers.layer import Layer
 
 _LISTED_LABELS = 20_000
@@ -31,18 +33,37 @@ class Table(Layer):
     measure: str | None = None
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return self._stored.length if self._stored else len(self.rows)
+
+    @property
+    def _stored(self) -> DeferredRows | None:
+        stored = vars(self).get("_later", {}).get("rows")
+        return stored if isinstance(stored, DeferredRows) else None
+
+    @property
+    def header(self) -> pd.DataFrame:
+        """The columns and their types, without rows."""
+        return self._stored.header if self._stored else self.rows.head(0)
+
+    def only(self, *names: str | None) -> pd.DataFrame:
+        """Those of these columns that it has. Of a large table from the cache, no other is decoded."""
+        present = [name for name in self.header.columns if name in names]
+        return self._stored.only(present) if self._stored else self.rows[present]
+
+    def column(self, name: str) -> pd.Series:
+        return self.only(name)[name]
 
     @property
     def attributes(self) -> pd.DataFrame:
-        return self.rows.drop(columns="geometry", errors="ignore")
+        return self.only(*self.header.columns.drop("geometry", errors="ignore"))
 
     def records(self) -> list[dict[str, Any]]:
         """The rows as JSON values, without geometry."""
         return json.loads(self.attributes.to_json(orient="records", double_precision=15, date_format="iso"))
 
     def columns(self) -> dict[str, Column]:
-        return {name: _describe(values, self.units.get(name)) for name, values in self.attributes.items()}
+        header = self.header.drop(columns="geometry", errors="ignore")
+        return {name: _describe(values, self.units.get(name)) for name, values in header.items()}
 
     def card(self) -> Card:
         columns = self.columns()
@@ -82,10 +103,31 @@ class Features(Table):
 
     @property
     def geometries(self) -> Geometries:
-        return np.array(self.rows["geometry"].to_numpy(dtype=object, na_value=None))
+        geometries = np.array(self.column("geometry"), dtype=object)
+        geometries[~shapely.is_geometry(geometries)] = None
+        return geometries
 
-    @property
+    @cached_property
+    def boxes(self) -> Floats:
+        """West, south, east and north of each feature; NaN without a location."""
+        return np.asarray(shapely.bounds(self.geometries))
+
+    @cached_property
+    def bounds(self) -> tuple[float, ...]:
+        """The box around all features, on the plane."""
+        if self._stored:
+            return tuple(self._stored.facts["bounds"])
+        sides = zip((np.fmin, np.fmin, np.fmax, np.fmax), self.boxes.T, strict=True)
+        return tuple(float(extreme.reduce(side, initial=np.nan)) for extreme, side in sides)
+
+    def facts(self) -> dict[str, Any]:
+        """What is stored beside the rows, so that planning needs no geometry."""
+        return {"bounds": self.bounds, "geometry_type": self.geometry_type}
+
+    @cached_property
     def geometry_type(self) -> str:
+        if self._stored:
+            return str(self._stored.facts["geometry_type"])
         dimensions = set(np.unique(shapely.get_dimensions(self.geometries)).tolist()) - {-1}
         return ("point", "line", "polygon")[dimensions.pop()] if len(dimensions) == 1 else "mixed"
 
@@ -101,9 +143,10 @@ class Features(Table):
 
     def texts(self, column: str) -> list[str | None]:
         """A column as text; None where a value, or the column, is missing."""
-        if column not in self.rows:
+        if column not in self.header:
             return [None] * len(self)
-        return [None if pd.isna(value) else str(value) for value in self.rows[column].tolist()]
+        values = self.column(column)
+        return [None if gap else str(value) for value, gap in zip(values.tolist(), values.isna().tolist(), strict=True)]
 
     def to_geodataframe(self) -> Any:
         import geopandas

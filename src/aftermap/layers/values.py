@@ -1,8 +1,9 @@
 """The values that pass between steps. Each is immutable, describes itself, and carries its own caveats."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import fields as dataclass_fields
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from aftermap.layers.cards import Card
 
@@ -26,7 +27,32 @@ class Value:
         raise NotImplementedError
 
     def noting(self, *, assumptions: Iterable[str] = (), warnings: Iterable[str] = ()) -> Self:
-        return replace(self, assumptions=(*self.assumptions, *assumptions), warnings=(*self.warnings, *warnings))
+        return self.changed(assumptions=(*self.assumptions, *assumptions), warnings=(*self.warnings, *warnings))
+
+    def changed(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, but fields that are still in the cache stay there."""
+        if not (later := vars(self).get("_later")):
+            return replace(self, **changes)
+        ready = {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
+        return self.restored(ready | changes, {name: each for name, each in later.items() if name not in changes})
+
+    @classmethod
+    def restored(cls, ready: Mapping[str, Any], later: Mapping[str, Callable[[], Any]]) -> Self:
+        """A stored value, whose `later` fields are decoded when first used."""
+        value = object.__new__(cls)
+        vars(value).update(ready, _later=later)
+        return value
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Its fields, without whatever was worked out from them or leads back to the cache."""
+        return {name: getattr(self, name) for name in (each.name for each in dataclass_fields(self))}
+
+    if not TYPE_CHECKING:  # Or any misspelt attribute would pass the type checker.
+
+        def __getattr__(self, name: str) -> Any:
+            if (decode := vars(self).get("_later", {}).get(name)) is None:
+                raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
+            return vars(self).setdefault(name, decode())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

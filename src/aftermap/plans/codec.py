@@ -1,9 +1,13 @@
-"""Values to files and back, as JSON and plain arrays. No pickle: a shared cache must not be able to run code."""
+"""Values to files and back, as JSON and plain arrays. No pickle: a shared cache must not be able to run code.
+
+A large file is decoded as its fields and columns are used, and its features can share the geometry of another.
+"""
 
 import dataclasses
 import importlib
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,90 +15,145 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from aftermap.grid.flat import flattened, unflattened
+from aftermap.layers.deferred import Deferred, DeferredRows
+from aftermap.layers.table import Features, Table
+from aftermap.layers.values import Value
+from aftermap.plans.archives import Archive, ArchiveWriter
 
-def save(value: Any, stream: IO[bytes]) -> None:
-    arrays: dict[str, Any] = {}
-    document = json.dumps(_encode(value, arrays))
-    np.savez(stream, document=np.frombuffer(document.encode(), dtype=np.uint8), **arrays)
+# Text columns and lists longer than this stay out of the document, which is always read.
+_INLINE_ITEMS = 2000
+_SCALARS = {type(None), bool, int, float, str}
 
 
-def load(path: Path) -> Any:
-    with np.load(path, allow_pickle=False) as arrays:
-        return _decode(json.loads(arrays["document"].tobytes()), arrays)
+def save(value: Any, stream: IO[bytes], *, path: Path | None = None) -> None:
+    """`path` is where the stream will come to lie. With it, geometry that a file there already holds is referred to."""
+    with ArchiveWriter(stream, path) as archive:
+        archive.add(_as_bytes(_encode(value, archive)), name="document")
 
 
-def _encode(value: Any, arrays: dict[str, Any]) -> Any:
+def load(path: Path | IO[bytes]) -> Any:
+    archive = Archive(path)
+    document = json.loads(archive["document"].tobytes())
+    value = _decode(document, archive)
+    archive.finish()
+    return value
+
+
+def _as_bytes(document: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(document).encode(), dtype=np.uint8)
+
+
+def _encode(value: Any, archive: ArchiveWriter) -> Any:
     """JSON scalars stay as they are; anything else becomes a list that starts with its type."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):
-        return ["list" if isinstance(value, list) else "tuple", [_encode(item, arrays) for item in value]]
+        return ["list" if isinstance(value, list) else "tuple", [_encode(item, archive) for item in value]]
     if isinstance(value, Mapping):
-        return ["dict", [[_encode(key, arrays), _encode(item, arrays)] for key, item in value.items()]]
+        return ["dict", [[_encode(key, archive), _encode(item, archive)] for key, item in value.items()]]
     if isinstance(value, shapely.Geometry):
-        return ["geometry", _encode(np.array([value]), arrays)]
+        return ["geometry", _encode(np.array([value]), archive)]
     if isinstance(value, np.ndarray):
-        return _encode_array(value, arrays)
+        return _encode_array(value, archive)
     if isinstance(value, pd.DataFrame):
-        return ["frame", len(value), [[name, _encode_column(column, arrays)] for name, column in value.items()]]
+        return ["frame", len(value), [[name, _encode_column(column, archive)] for name, column in value.items()]]
     if dataclasses.is_dataclass(value):
-        fields = {f.name: _encode(getattr(value, f.name), arrays) for f in dataclasses.fields(value) if f.init}
+        fields = {f.name: _encode(getattr(value, f.name), archive) for f in dataclasses.fields(value) if f.init}
+        if isinstance(value, Table) and len(value) > _INLINE_ITEMS:
+            facts = value.facts() if isinstance(value, Features) else {}
+            fields["rows"] = ["rows", fields["rows"], _encode(value.rows.head(0), archive), _encode(facts, archive)]
         return ["dataclass", type(value).__module__, type(value).__name__, fields]
     raise TypeError(f"a {type(value).__name__} cannot be stored")
 
 
-def _encode_array(array: np.ndarray, arrays: dict[str, Any]) -> Any:
+def _encode_array(array: np.ndarray, archive: ArchiveWriter) -> Any:
     if array.dtype != object:
-        arrays[name := f"a{len(arrays)}"] = array
-        return ["array", name]
-    if not shapely.is_valid_input(array).all():
-        return ["objects", [None if item is pd.NA else _encode(item, arrays) for item in array]]
-    blobs = [blob or b"" for blob in shapely.to_wkb(array)]
-    sizes = np.array([len(blob) for blob in blobs], dtype=np.int64)
-    return ["geometries", _encode(np.frombuffer(b"".join(blobs), dtype=np.uint8), arrays), _encode(sizes, arrays)]
+        return ["array", archive.add(array)]
+    if not len(array):
+        return ["objects", []]
+    if shapely.is_valid_input(array[:1]).all() and shapely.is_valid_input(array).all():
+        return archive.shared(array, lambda own: {name: archive.add(part) for name, part in flattened(own).items()})
+    items = array.tolist()
+    if set(map(type, items)) <= _SCALARS:
+        return ["scalars", _encode_scalars(items, archive)]
+    return ["objects", [None if item is pd.NA else _encode(item, archive) for item in items]]
 
 
-def _encode_column(column: pd.Series, arrays: dict[str, Any]) -> Any:
+def _encode_scalars(items: list[Any], archive: ArchiveWriter) -> Any:
+    return ["json", archive.add(_as_bytes(items))] if len(items) > _INLINE_ITEMS else ["inline", items]
+
+
+def _encode_column(column: pd.Series, archive: ArchiveWriter) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes = _encode(column.cat.codes.to_numpy(), arrays)
+        codes = _encode(column.cat.codes.to_numpy(), archive)
         return ["classes", codes, column.cat.categories.tolist(), bool(column.cat.ordered)]
     if isinstance(column.dtype, np.dtype):
-        return ["plain", _encode(column.to_numpy(), arrays)]
-    return ["nullable", str(column.dtype), column.to_numpy(dtype=object, na_value=None).tolist()]
+        return ["plain", _encode(column.to_numpy(), archive)]
+    codes, distinct = pd.factorize(column.array)
+    codes = codes.astype(np.min_scalar_type(-len(distinct) - 1))
+    items = np.asarray(distinct, dtype=object).tolist()
+    return ["coded", str(column.dtype), _encode(codes, archive), _encode_scalars(items, archive)]
 
 
-def _decode(node: Any, arrays: Any) -> Any:
+def _decode(node: Any, archive: Archive) -> Any:
     match node:
         case ["list" | "tuple" as kind, items]:
-            return (list if kind == "list" else tuple)(_decode(item, arrays) for item in items)
+            return (list if kind == "list" else tuple)(_decode(item, archive) for item in items)
         case ["dict", pairs]:
-            return {_decode(key, arrays): _decode(item, arrays) for key, item in pairs}
+            return {_decode(key, archive): _decode(item, archive) for key, item in pairs}
         case ["geometry", array]:
-            return _decode(array, arrays)[0]
+            return _decode(array, archive)[0]
         case ["array", name]:
-            return arrays[name]
+            return archive[name]
         case ["objects", items]:
-            return np.fromiter((_decode(item, arrays) for item in items), dtype=object, count=len(items))
-        case ["geometries", blob, sizes]:
-            data, ends = _decode(blob, arrays).tobytes(), np.cumsum(_decode(sizes, arrays)).tolist()
-            blobs = [data[start:end] or None for start, end in zip([0, *ends], ends, strict=False)]
-            return shapely.from_wkb(np.array(blobs, dtype=object))
-        case ["frame", length, columns]:
-            return pd.DataFrame(
-                {name: _decode(column, arrays) for name, column in columns}, index=pd.RangeIndex(length)
-            )
+            return np.fromiter((_decode(item, archive) for item in items), dtype=object, count=len(items))
+        case ["scalars", items]:
+            return np.array(_decode(items, archive), dtype=object)
+        case ["inline", items]:
+            return items
+        case ["json", name]:
+            return json.loads(archive[name].tobytes())
+        case ["geometries" | "borrowed", *_]:
+            return archive.geometries(node, unflattened)
+        case ["frame", length, columns] | ["rows", ["frame", length, columns], _, _]:
+            decoded = {name: _decode(column, archive) for name, column in columns}
+            return pd.DataFrame(decoded, index=pd.RangeIndex(length), copy=False)
         case ["classes", codes, categories, ordered]:
-            return pd.Categorical.from_codes(_decode(codes, arrays), categories, ordered=ordered)
+            return pd.Categorical.from_codes(_decode(codes, archive), categories, ordered=ordered)
         case ["plain", array]:
-            return pd.Series(values := _decode(array, arrays), dtype=values.dtype)
-        case ["nullable", dtype, items]:
-            return pd.array(items, dtype=dtype)
+            return pd.Series(values := _decode(array, archive), dtype=values.dtype, copy=False)
+        case ["coded", dtype, codes, distinct]:
+            return pd.array(_decode(distinct, archive), dtype=dtype).take(_decode(codes, archive), allow_fill=True)
         case ["dataclass", module, name, fields] if module.startswith("aftermap."):
             kind = getattr(importlib.import_module(module), name)
+            if isinstance(kind, type) and issubclass(kind, Value) and archive.is_large and _is_plain(kind):
+                return _deferring(kind, fields, archive)
             if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-                return kind(**{key: _decode(item, arrays) for key, item in fields.items()})
+                return kind(**{key: _decode(item, archive) for key, item in fields.items()})
         case None | bool() | int() | float() | str():
             return node
     raise ValueError("not a stored value")
+
+
+def _is_plain(kind: type[Value]) -> bool:
+    """Whether its stored fields are all that its constructor would set."""
+    return not hasattr(kind, "__post_init__") and all(each.init for each in dataclasses.fields(kind))
+
+
+def _deferring(kind: type[Value], fields: Mapping[str, Any], archive: Archive) -> Value:
+    ready: dict[str, Any] = {}
+    later: dict[str, Deferred[Any] | DeferredRows] = {}
+    for name, node in fields.items():
+        match node:
+            case ["rows", ["frame", length, columns], header, facts]:
+                each = {key: Deferred(partial(_decode, column, archive)) for key, column in columns}
+                later[name] = DeferredRows(_decode(header, archive), length, each, _decode(facts, archive))
+            # A default on the class would be found before a field that is not there yet.
+            case [_, *_] if not hasattr(kind, name):
+                later[name] = Deferred(partial(_decode, node, archive))
+            case _:
+                ready[name] = _decode(node, archive)
+    return kind.restored(ready, later)

@@ -62,7 +62,7 @@ class Handle:
         unit = self.card.columns[name].unit
         if not isinstance(self.value, Table):
             return Handle(reference, foreseen=Card(kind="figure", unit=unit))
-        cells = [row[name] for row in Table(rows=self.value.rows[[name]]).records()]
+        cells = [row[name] for row in Table(rows=self.value.only(name)).records()]
         return Handle(reference, Quantity(value=cells, unit=unit), hash=digest)
 
 

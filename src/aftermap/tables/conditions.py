@@ -79,12 +79,21 @@ def matching(table: Table, where: Sequence[Condition]) -> Bools:
     columns = table.columns()
     chosen = np.ones(len(table), dtype=bool)
     for condition in where:
-        chosen &= _meets(table.rows, condition, find_column(condition.column, columns))
+        column = find_column(condition.column, columns)
+        chosen &= _meets(table.only(condition.column), condition, column)
     return chosen
 
 
 def _meets(rows: pd.DataFrame, condition: Condition, column: Column) -> Bools:
     cells = rows[condition.column]
+    if column.type != "text" or cells.dtype == object:
+        return _cells_meet(cells, condition, column)
+    # Text is compared in Python, so each distinct value is judged once.
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return _cells_meet(pd.Series(distinct), condition, column)[codes]
+
+
+def _cells_meet(cells: pd.Series, condition: Condition, column: Column) -> Bools:
     if condition.op == "contains":
         wanted = fold(str(condition.value))
         return np.array([not pd.isna(cell) and wanted in fold(str(cell)) for cell in cells], dtype=bool)

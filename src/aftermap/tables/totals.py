@@ -87,7 +87,7 @@ def keep_rows(table: Rows, where: Sequence[Condition]) -> Rows:
     if selection.blind(np.arange(len(table))):
         raise NotApplicableError(_NOT_OBSERVED)
     rows = table.rows[selection.chosen].reset_index(drop=True)
-    return replace(table, rows=rows, assumptions=(), warnings=selection.warnings(table))
+    return table.changed(rows=rows, assumptions=(), warnings=selection.warnings(table))
 
 
 def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Quantity:
@@ -96,7 +96,7 @@ def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Qua
     selection = _Selection.of(table, where)
     if selection.blind(np.arange(len(table))):
         return Quantity(value=None, unit=total.unit, reason=_NOT_OBSERVED)
-    value, reason = total.compute(table.rows, selection.chosen, table.measure)
+    value, reason = total.compute(table.only(total.column, total.weight), selection.chosen, table.measure)
     if value is False and selection.hidden.any():
         value, reason = None, "None was found where the ground was observed, but some were not observed."
     warnings = selection.warnings(table) + _empty_cells(table, total, selection.chosen)
@@ -110,7 +110,7 @@ def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Qua
 
 def _zones_alone(table: Table) -> Table:
     """A table by zone ends with what lies in no zone. That belongs in a sum, but not in a count or mean of zones."""
-    if isinstance(table, Features) or not {"zone", "name", "code"} <= set(table.rows):
+    if isinstance(table, Features) or not {"zone", "name", "code"} <= set(table.header):
         return table
     return replace(table, rows=table.rows[~table.rows["zone"].isin([OUTSIDE, UNLOCATED])].reset_index(drop=True))
 
@@ -118,7 +118,7 @@ def _zones_alone(table: Table) -> Table:
 def totals_by(table: Table, by: Sequence[str], total: Total, where: Sequence[Condition] = ()) -> Table:
     """A row for each group, with its total in `value`. A class with no rows has a sum of zero."""
     selection = _Selection.of(table, where)
-    keys = table.rows[list(by)]
+    keys = table.only(*by)[list(by)]
     group = keys.groupby(list(by), observed=True, dropna=False, sort=True).ngroup().to_numpy()
     members = list(pd.Series(group).groupby(group).indices.values())
     rows = keys.iloc[[indices[0] for indices in members]].reset_index(drop=True)
@@ -128,7 +128,7 @@ def totals_by(table: Table, by: Sequence[str], total: Total, where: Sequence[Con
             [rows, pd.DataFrame({by[0]: pd.Categorical(empty, dtype=keys[by[0]].dtype)})], ignore_index=True
         )
         members += [np.empty(0, dtype=int)] * len(empty)
-    numbers = table.rows[list(dict.fromkeys(filter(None, (total.column, total.weight))))]
+    numbers = table.only(total.column, total.weight)
     values = [
         None if selection.blind(each) else total.compute(numbers.iloc[each], selection.chosen[each], table.measure)[0]
         for each in members
@@ -166,8 +166,8 @@ class _Selection:
             return cls(chosen, np.zeros_like(chosen), chosen)
         candidates = matching(table, [condition for condition in where if condition not in by_state])
         if table.measure:
-            candidates &= (table.rows[table.measure] != 0).to_numpy(dtype=bool)
-        unobserved = (table.rows["state"] == "unobserved").to_numpy()
+            candidates &= (table.column(table.measure) != 0).to_numpy(dtype=bool)
+        unobserved = (table.column("state") == "unobserved").to_numpy()
         return cls(chosen, candidates & unobserved & ~chosen, candidates & ~unobserved)
 
     def blind(self, rows: np.ndarray) -> bool:
@@ -176,7 +176,7 @@ class _Selection:
     def warnings(self, table: Table) -> tuple[str, ...]:
         if not self.hidden.any():
             return ()
-        amount = table.rows[table.measure][self.hidden].sum() if table.measure else self.hidden.sum()
+        amount = table.column(table.measure)[self.hidden].sum() if table.measure else self.hidden.sum()
         return (unobserved_warning(float(amount), table.units.get(table.measure or "")),)
 
 
@@ -185,6 +185,8 @@ def unobserved_warning(amount: float, unit: str | None) -> str:
 
 
 def _empty_cells(table: Table, total: Total, chosen: Bools) -> tuple[str, ...]:
-    if total.column in (None, table.measure) or not (empty := int(table.rows[total.column][chosen].isna().sum())):
+    if total.column in (None, table.measure) or not (
+        empty := int(table.column(str(total.column))[chosen].isna().sum())
+    ):
         return ()
     return (f"Left out for having no '{total.column}': {counted(empty, 'row')} of {int(chosen.sum()):,}.",)

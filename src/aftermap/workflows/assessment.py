@@ -148,8 +148,8 @@ def _shows_damage(event: Event) -> bool:
 
 
 def _graded(event: Event, role: str) -> bool:
-    layers = (x for x in event.layers if x.role == role and isinstance(x, Features) and "grade" in x.rows)
-    return any(layer.rows["grade"].notna().any() for layer in layers)
+    layers = (x for x in event.layers if x.role == role and isinstance(x, Features) and "grade" in x.header)
+    return any(layer.column("grade").notna().any() for layer in layers)
 
 
 def _spoken(workflow: str) -> str:

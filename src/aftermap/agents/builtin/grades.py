@@ -28,7 +28,7 @@ def grading(event: Event, *roles: str) -> tuple[Layer, tuple[str, ...]] | None:
             continue
         held = set(layer.card().legend)
         if isinstance(layer, Features):
-            held = set(layer.rows["grade"].dropna()) if "grade" in layer.rows else set()
+            held = set(layer.column("grade").dropna().unique()) if "grade" in layer.header else set()
         if scale := next((scale for scale in _GRADES if held & set(scale)), None):
             return layer, scale
     return None

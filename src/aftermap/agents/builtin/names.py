@@ -56,9 +56,9 @@ def features_of(event: Event, role: str) -> Features | None:
 
 def levels_of(event: Event, role: str, column: str) -> list[str]:
     layer = features_of(event, role)
-    if layer is None or column not in layer.rows:
+    if layer is None or column not in layer.header:
         return []
-    return [str(level) for level in layer.rows[column].dropna().unique()]
+    return [str(level) for level in layer.column(column).dropna().unique()]
 
 
 def flood_classes(event: Event) -> tuple[str, ...]:
@@ -125,9 +125,9 @@ def _spots(event: Event, role: str) -> Iterator[tuple[str, Spot]]:
     layer = features_of(event, role)
     if layer is None:
         return
-    columns = [column for column in ("name", "code") if column in layer.rows]
+    columns = [column for column in ("name", "code") if column in layer.header]
     for column in columns if role != "buildings" else columns[:1]:
-        uses = Counter(str(text) for text in layer.rows[column].dropna().tolist())
+        uses = Counter(str(text) for text in layer.column(column).dropna().tolist())
         for text, count in uses.items() if len(uses) <= _MOST_NAMES else ():
             if any(letter.isalpha() for letter in text):
                 yield from [(text, Spot(text, role, column, text))] * min(count, 2)

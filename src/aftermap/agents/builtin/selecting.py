@@ -135,9 +135,9 @@ def _rows(query: Query, draft: Draft) -> tuple[str, str]:
 
 def _bridges(query: Query, draft: Draft) -> str:
     roads = features_of(draft.event, "roads")
-    if roads is not None and not roads.rows["bridge"].any():
+    if roads is not None and not roads.column("bridge").any():
         raise Refusal(f"{roads.title} marks no bridge, so nothing is known of bridges.")
-    graded = roads is not None and "grade" in roads.rows
+    graded = roads is not None and "grade" in roads.header
     if query.graded or (graded and not query.needs_hazard):
         if query.needs_hazard:
             raise Unclear("Ask for bridges by damage grade, or for those that are unverified, but not both at once.")

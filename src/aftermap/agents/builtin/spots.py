@@ -2,8 +2,6 @@
 
 import re
 
-import shapely
-
 from aftermap.agents.builtin.names import features_of
 from aftermap.agents.builtin.query import Refusal, Spot, Unclear
 from aftermap.agents.builtin.terms import Term
@@ -35,7 +33,7 @@ def spot_at(term: Term, event: Event) -> Spot:
     orders = [(b, a)] if axis == "la" or side in ("n", "s") else [(a, b)] if axis or side else [(a, b), (b, a)]
     layers = (features_of(event, role) for role in _MAPPED_ROLES)
     if (layer := next((each for each in layers if each is not None), None)) is not None:
-        west, south, east, north = shapely.total_bounds(layer.geometries)
+        west, south, east, north = layer.bounds
         orders = [
             (x, y) for x, y in orders if west - _MARGIN < x < east + _MARGIN and south - _MARGIN < y < north + _MARGIN
         ]

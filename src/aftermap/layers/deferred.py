@@ -1,0 +1,43 @@
+"""Fields of a stored value that are decoded only when something uses them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from threading import RLock
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+Decoded = TypeVar("Decoded")
+
+
+class Deferred(Generic[Decoded]):
+    """Decodes once, whichever thread or copy of the value asks first."""
+
+    def __init__(self, decode: Callable[[], Decoded]) -> None:
+        self._decode, self._lock = decode, RLock()
+        self._decoded: list[Decoded] = []
+
+    def __call__(self) -> Decoded:
+        with self._lock:
+            if not self._decoded:
+                self._decoded.append(self._decode())
+            return self._decoded[0]
+
+
+@dataclass(frozen=True, eq=False)
+class DeferredRows:
+    """The rows of a table, a column at a time, and what is known of them without any."""
+
+    # The columns and their types, without rows.
+    header: pd.DataFrame
+    length: int
+    columns: Mapping[Any, Deferred[Any]]
+    # Properties of the table, such as its bounds, that would otherwise need its geometry.
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+    def only(self, names: list[Any]) -> pd.DataFrame:
+        columns = {name: self.columns[name]() for name in names}
+        return pd.DataFrame(columns, index=pd.RangeIndex(self.length), copy=False)
+
+    def __call__(self) -> pd.DataFrame:
+        return self.only(list(self.columns))
