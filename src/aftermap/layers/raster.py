@@ -17,8 +17,13 @@ from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.cards import Card
+from aftermap.layers.decoding import Stored, Window, is_striped, read_shared, read_stored
 from aftermap.layers.layer import Layer
 from aftermap.layers.vocabulary import UNUSABLE_SCENE_CLASSES
+
+# A smaller raster is a tile or two, and has no blocks worth keeping.
+_FEWEST_SHARED_CELLS = 2**21
+_LANE_CELLS = 7168
 
 
 @dataclass(frozen=True)
@@ -79,53 +84,83 @@ class Raster(Layer):
         tile = tile or self.grid.whole
         top, left = max(tile.row, 0), max(tile.col, 0)
         bottom, right = min(tile.row + tile.height, self.grid.shape[0]), min(tile.col + tile.width, self.grid.shape[1])
+        if top >= bottom or left >= right:
+            return np.full(tile.shape, np.nan, dtype=np.float32)
+        inside = self._true_values(self.bands[band], ((top, bottom), (left, right)))
+        if fill_gaps and self.gap_value is not None:
+            inside[np.isnan(inside)] = self.gap_value
+        if inside.shape == tile.shape:
+            return inside
         values = np.full(tile.shape, np.nan, dtype=np.float32)
-        if top < bottom and left < right:
-            inside = values[top - tile.row : bottom - tile.row, left - tile.col : right - tile.col]
-            self._read_into(inside, self.bands[band], ((top, bottom), (left, right)))
-            if fill_gaps and self.gap_value is not None:
-                inside[np.isnan(inside)] = self.gap_value
+        values[top - tile.row : bottom - tile.row, left - tile.col : right - tile.col] = inside
         return values
 
-    def _read_into(self, values: Floats, band: Band, window: Any) -> None:
-        masked = self._stored(band, window)
-        stored = masked.data
+    def tiles_in_reading_order(self, runner: Runner) -> list[Tile]:
+        """The runner's tiles, so ordered that the blocks under their margins are still at hand."""
+        tiles, band = runner.tiles(self.grid.shape), self.bands[0]
+        path = band.path or self.path
+        if (
+            self.grid.shape[1] <= _LANE_CELLS
+            or self.cells is not None
+            or is_striped(path, address(path, band.variable))
+        ):
+            return tiles
+        return sorted(tiles, key=lambda tile: tile.col // _LANE_CELLS)
+
+    def _true_values(self, band: Band, window: Window) -> NDArray[np.float32]:
+        stored, hidden = self._stored(band, window)
+        missing = [] if hidden is None else [hidden]
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = (band.scale, band.offset) != (1, 0)
-            values[:] = stored.astype(np.float64) * band.scale + band.offset if scaled else stored
-            missing = np.isinf(values) | masked.mask
-            for value in band.nodata:
-                missing |= stored == float(value)
+            values = stored.astype(np.float64) * band.scale + band.offset if scaled else stored
+            values = values.astype(np.float32, copy=False)
+            if scaled or stored.dtype.kind == "f":
+                missing.append(np.isinf(values))
+            missing += [stored == _comparable(value, stored) for value in band.nodata]
         if band.zero_stays:
             values[stored == 0] = 0
         if band.limits:
             np.clip(values, *band.limits, out=values)
         if self.screen:
-            classes = self._stored(self.screen, window)
-            missing |= np.isin(classes.data, UNUSABLE_SCENE_CLASSES) | classes.mask
-        values[missing] = np.nan
+            classes, unclassed = self._stored(self.screen, window)
+            missing += [np.isin(classes, UNUSABLE_SCENE_CLASSES), *([] if unclassed is None else [unclassed])]
+        for cells in missing:
+            if cells.any():
+                values[cells] = np.nan
+        return values
 
-    def _stored(self, band: Band, window: Any) -> Any:
-        """A masked array."""
+    def _stored(self, band: Band, window: Window) -> Stored:
+        """The values are the caller's own."""
         if self.cells is not None:
-            return np.ma.masked_array(self.cells[slice(*window[0]), slice(*window[1])])
+            return self.cells[slice(*window[0]), slice(*window[1])].copy(), None
         from rasterio.errors import RasterioError
 
         path = band.path or self.path
         try:
+            if band.path is None:
+                return self._decoded(band, window)
             with open_raster(address(path, band.variable)) as dataset:
-                if band.path is None or dataset.shape == self.grid.shape:
-                    return dataset.read(band.index, window=window, masked=True)
-                rows, cols = (
-                    (2 * np.arange(*span) + 1) * theirs // (2 * ours)
-                    for span, theirs, ours in zip(window, dataset.shape, self.grid.shape, strict=True)
-                )
-                theirs = dataset.read(
-                    band.index, window=((rows[0], rows[-1] + 1), (cols[0], cols[-1] + 1)), masked=True
-                )
-                return theirs[np.ix_(rows - rows[0], cols - cols[0])]
+                shape = dataset.shape
+            if shape == self.grid.shape:
+                return self._decoded(band, window)
+            rows, cols = (
+                (2 * np.arange(*span) + 1) * theirs // (2 * ours)
+                for span, theirs, ours in zip(window, shape, self.grid.shape, strict=True)
+            )
+            values, hidden = self._decoded(band, ((int(rows[0]), int(rows[-1]) + 1), (int(cols[0]), int(cols[-1]) + 1)))
+            nearest = np.ix_(rows - rows[0], cols - cols[0])
+            return values[nearest], None if hidden is None else hidden[nearest]
         except RasterioError as error:
             raise InputError(f"{path}: cannot be read; it may be cut short or damaged ({gdal_cause(error)})") from error
+
+    def _decoded(self, band: Band, window: Window) -> Stored:
+        path = band.path or self.path
+        if self.grid.shape[0] * self.grid.shape[1] >= _FEWEST_SHARED_CELLS:
+            beside = [each.index for each in self.bands if (each.path, each.variable) == (band.path, band.variable)]
+            if stored := read_shared(path, address(path, band.variable), band.index, window, beside):
+                return stored
+        with open_raster(address(path, band.variable)) as dataset:
+            return read_stored(dataset, band.index, window)
 
     def sample(self, x: Floats, y: Floats, band: int = 0, *, runner: Runner = IN_PROCESS) -> NDArray[np.float32]:
         """The value of the cell under each point of the frame; NaN outside the grid."""
@@ -174,6 +209,11 @@ def address(path: str, variable: str | None) -> str:
     return f'NETCDF:"{path}":{variable}' if variable else path
 
 
+def _comparable(value: float, stored: NDArray[Any]) -> float:
+    """Whole numbers are compared as such, which spares a copy of the cells in double precision."""
+    return int(value) if stored.dtype.kind in "iu" and float(value).is_integer() else float(value)
+
+
 def _values_at(raster: Raster, band: int, cells: NDArray[np.int64]) -> NDArray[np.float32]:
     first, last = cells.min(axis=0), cells.max(axis=0)
     window = raster.read(Tile(*first.tolist(), *(last - first + 1).tolist()), band)
@@ -182,7 +222,7 @@ def _values_at(raster: Raster, band: int, cells: NDArray[np.int64]) -> NDArray[n
 
 def _tile_totals(raster: Raster, band: int, tile: Tile) -> tuple[int, float, float, float] | None:
     values = raster.read(tile, band, fill_gaps=False)
-    valid = values[~np.isnan(values)]
+    valid = values[~gaps] if (gaps := np.isnan(values)).any() else values.ravel()
     if not valid.size:
         return None
     # Through text, so that a stored 0.1 is reported as 0.1.

@@ -10,7 +10,9 @@ from aftermap.core.arrays import Floats
 from aftermap.grid.tiles import Runner, Tile
 from aftermap.perception.lookup import values_under
 from aftermap.perception.radar_scale import filtered_power
-from aftermap.perception.radar_scene import SURVEY_PIXELS, Channel, Scene
+from aftermap.perception.radar_scene import Channel, Scene
+from aftermap.perception.radar_survey import SURVEY_PIXELS
+from aftermap.perception.speckle import to_decibels
 from aftermap.perception.thresholds import CONTRAST_DB
 
 # Sentinel-1's radiometric accuracy: a smaller difference between two dates is no change.
@@ -38,9 +40,21 @@ class Change:
     finds_water: bool = False
 
 
+def power(scene: Scene, channel: Channel, tile: Tile) -> Floats:
+    return filtered_power(scene.image, scene.scale, channel.band, tile, scene.speckle_window)
+
+
 def levels(scene: Scene, channel: Channel, tile: Tile) -> Floats:
     """Filtered backscatter in dB."""
-    return 10 * np.log10(filtered_power(scene.image, scene.scale, channel.band, tile, scene.speckle_window))
+    return to_decibels(power(scene, channel, tile))
+
+
+def levels_under(scene: Scene, earlier: Scene, pair: Pair, tile: Tile) -> Floats:
+    """As `levels_before`, for a whole tile."""
+    if earlier.image.grid == scene.image.grid:
+        return levels(earlier, pair.then, tile) * pair.gain + pair.offset
+    rows, cols = np.indices(tile.shape).reshape(2, -1)
+    return levels_before(scene, earlier, pair, rows + tile.row, cols + tile.col).reshape(tile.shape)
 
 
 def levels_before(scene: Scene, earlier: Scene, pair: Pair, rows: NDArray[np.intp], cols: NDArray[np.intp]) -> Floats:

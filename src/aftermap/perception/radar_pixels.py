@@ -1,7 +1,8 @@
 """The class and the likelihood of each pixel in one tile of a radar image."""
 
 from collections import Counter
-from functools import partial
+from collections.abc import Iterable
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,11 @@ from aftermap.grid.tiles import Tile
 from aftermap.perception.drainage import Uplands
 from aftermap.perception.lookup import values_under
 from aftermap.perception.patches import drop_small_patches, grow
-from aftermap.perception.radar_change import STEADY_DB, Change, levels, levels_before
+from aftermap.perception.radar_change import STEADY_DB, Change, levels_under, power
 from aftermap.perception.radar_scene import Scene
+from aftermap.perception.speckle import power_at, to_decibels
 from aftermap.perception.thresholds import CONTRAST_DB
-from aftermap.perception.water_mask import DRY, FLOOD, NOT_OBSERVED, PERMANENT
+from aftermap.perception.water_mask import FLOOD, NOT_OBSERVED, PERMANENT
 
 
 def classify(
@@ -25,23 +27,23 @@ def classify(
     steps = scene.speckle_window
     margin = steps + 2 * scene.min_patch_pixels + 1
     padded, inner = tile.padded(margin), np.s_[margin:-margin, margin:-margin]
-    now = {channel: levels(scene, channel, padded) for channel in scene.channels}
-    # How far below its threshold the darkest band is.
-    darkness = np.fmax.reduce([channel.threshold.water_db - level for channel, level in now.items()])
-    observed, seeds = ~np.isnan(darkness), darkness > 0
-    below_edge = np.array([channel.threshold.edge_db - level for channel, level in now.items()])
-    allowed = np.fmax.reduce(below_edge) > 0
+    now = {channel: power(scene, channel, padded) for channel in scene.channels}
+    observed = ~reduce(np.logical_and, map(np.isnan, now.values()))
+    if not observed.any():
+        return np.full(tile.shape, NOT_OBSERVED, dtype=np.uint8), Counter()
+    seeds = _in_any(each < power_at(channel.threshold.water_db) for channel, each in now.items())
+    allowed = _in_any(each < power_at(channel.threshold.edge_db) for channel, each in now.items())
+    bright = _in_any(each >= power_at(channel.threshold.edge_db) for channel, each in now.items())
 
     drops: list[Floats] = []
     dark_before = np.zeros(padded.shape, dtype=bool)
     if change and change.pairs:
-        rows, cols = np.indices(padded.shape).reshape(2, -1)
         for pair in change.pairs:
-            then = levels_before(scene, change.earlier, pair, rows + padded.row, cols + padded.col)
-            drops.append(then.reshape(padded.shape) - now[pair.now])
-            dark_before |= then.reshape(padded.shape) < pair.now.threshold.water_db
+            then = levels_under(scene, change.earlier, pair, padded)
+            drops.append(then - to_decibels(now[pair.now]))
+            dark_before |= then < pair.now.threshold.water_db
         if change.finds_water:
-            near = np.any([now[pair.now] < pair.now.cap_db + CONTRAST_DB for pair in change.pairs], axis=0)
+            near = _in_any(now[pair.now] < power_at(pair.now.cap_db + CONTRAST_DB) for pair in change.pairs)
             seeds |= near & _darkened(drops, scene.speckle_window)
 
     water = grow(drop_small_patches(seeds, scene.min_patch_pixels), allowed, steps)
@@ -54,18 +56,27 @@ def classify(
         upland[water] = found == 1
         counts.update({"upland": int(upland.sum()), "no height": int(np.isnan(found).sum())})
         water &= ~upland
-    bright = np.fmin.reduce(below_edge)[inner] <= 0
-    counts.update({"water": int(water.sum()), "bright in one band": int((water & bright).sum())})
+    counts["water"] = int(np.count_nonzero(water))
+    counts["bright in one band"] = int(np.count_nonzero(water & bright[inner]))
 
-    values = np.where(water, FLOOD, DRY)
+    values = water * np.uint8(FLOOD)
     if change and water.any():
         was_water, seen = _water_before(scene, change, tile, water, dark_before[inner], drops, inner)
         values[water & was_water] = PERMANENT
         counts["permanent"] = int((water & was_water).sum())
         counts["unseen before"] = int((water & ~seen).sum())
     if likelihood:
-        values = np.where(upland, 0, _likelihood(darkness[inner], water))
-    return np.where(observed[inner], values, NOT_OBSERVED).astype(np.uint8), counts
+        # How far below its threshold the darkest band is.
+        darkness = np.fmax.reduce(
+            [channel.threshold.water_db - to_decibels(each[inner]) for channel, each in now.items()]
+        )
+        values = np.where(upland, 0, _likelihood(darkness, water)).astype(np.uint8)
+    values[~observed[inner]] = NOT_OBSERVED
+    return values, counts
+
+
+def _in_any(bands: Iterable[Bools]) -> Bools:
+    return reduce(np.logical_or, bands)
 
 
 def _darkened(drops: list[Floats], window: int) -> Bools:
@@ -83,6 +94,9 @@ def _water_before(
     """Where water was there already, and where the before image has data."""
     if change.matched:
         was_water, seen = dark, ~np.isnan(drops[0][inner])
+    elif change.earlier.image.grid == scene.image.grid:
+        mask, _ = classify(change.earlier, None, None, False, tile)
+        was_water, seen = mask == FLOOD, mask != NOT_OBSERVED
     else:
         rows, cols = np.nonzero(water)
         then = np.full(tile.shape, np.nan)

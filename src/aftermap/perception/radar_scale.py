@@ -8,7 +8,8 @@ from aftermap.core.arrays import Floats
 from aftermap.grid.tiles import Tile
 from aftermap.layers.raster import Raster
 from aftermap.layers.vocabulary import DECIBELS, LINEAR_POWER
-from aftermap.perception.speckle import FILL_REACH, lee_filter, to_power
+from aftermap.perception.patches import solid_blocks
+from aftermap.perception.speckle import FILL_REACH, lee_filter_inside, to_power
 
 # Radar pictures are usually stretched from -25 to 0 dB.
 _PICTURE_SPAN_DB, _WHITE = 25.0, 255
@@ -54,20 +55,18 @@ def scale_of(image: Raster) -> Scale:
 
 
 def filtered_power(image: Raster, scale: Scale, band: int, tile: Tile, window: int) -> Floats:
-    margin = window // 2 + 2 * FILL_REACH
-    values = image.read(tile.padded(margin), band)
+    reach = FILL_REACH if scale.calibrated else 2 * FILL_REACH
+    values = image.read(tile.padded(window // 2 + reach), band)
     power = to_power(values, decibels=image.unit == DECIBELS) if scale.calibrated else _nominal_power(values, scale)
-    return lee_filter(power, window)[margin:-margin, margin:-margin]
+    return lee_filter_inside(power, window)[reach:-reach, reach:-reach]
 
 
 def _nominal_power(values: Floats, scale: Scale) -> Floats:
-    from scipy import ndimage
-
     if scale.logarithmic:
         levels = np.log10(np.where(values > 0, values, np.nan))
     else:
         # Speckle leaves even the darkest water some grey, so a block of pure black is fill.
-        fill = ndimage.binary_opening(values == 0, np.ones((2 * FILL_REACH + 1,) * 2, dtype=bool))
+        fill = solid_blocks(values == 0, 2 * FILL_REACH + 1)
         levels = np.where(fill, np.nan, values)
     decibels = scale.gain * levels + scale.offset
     return 10 ** (np.where(abs(decibels) < 90, decibels, np.nan) / 10)

@@ -1,23 +1,19 @@
 """One radar image made ready for mapping: which bands to use, and at which thresholds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
-import numpy as np
-
-from aftermap.core.arrays import Ints
 from aftermap.core.errors import InputError
 from aftermap.core.text import counted
-from aftermap.grid.tiles import Runner, Tile
+from aftermap.grid.tiles import Runner
 from aftermap.layers.raster import Raster
 from aftermap.perception import thresholds
-from aftermap.perception.radar_scale import Scale, filtered_power, scale_of
-from aftermap.perception.thresholds import BLOCK_PIXELS, CONTRAST_DB, Split, Threshold
+from aftermap.perception.radar_scale import Scale, scale_of
+from aftermap.perception.radar_survey import SAMPLE_PIXELS, Survey, sample_windows, survey
+from aftermap.perception.thresholds import CONTRAST_DB, Threshold
 
 _CO_POLARISED, _CROSS_POLARISED = ("VV", "HH"), ("VH", "HV")
-# Fixed, and a whole number of blocks, so that thresholds do not depend on the runner's tiles.
-SURVEY_PIXELS = 10 * BLOCK_PIXELS
+# A sample settles a threshold only if it holds this many blocks with a shore.
+_FEWEST_SAMPLED_SHORES = 100
 # In an image narrower than this, filtering and cleaning would remove the picture along with the speckle.
 _SMALLEST_FILTERED = 8
 # A threshold with this share of the image within a decibel of it cuts through one surface, not between two.
@@ -58,12 +54,6 @@ class Scene:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class _Survey:
-    counts: Ints
-    splits: tuple[Split, ...]
-
-
 def check_radar(image: Raster) -> None:
     if image.role != "sar":
         raise InputError(
@@ -74,15 +64,17 @@ def check_radar(image: Raster) -> None:
 def prepare_scene(
     image: Raster, *, threshold_db: float | None, speckle_window: int, min_patch_pixels: int, runner: Runner
 ) -> Scene:
-    """Read the image once to settle its bands and thresholds. A stated threshold is for the first band in use."""
+    """Settle the image's bands and thresholds. A stated threshold is for the first band in use."""
     tiny = min(image.grid.shape) < _SMALLEST_FILTERED
     if tiny:
         speckle_window = min_patch_pixels = 1
     scale = scale_of(image)
     if threshold_db is not None and not scale.calibrated:
         raise InputError(f"{image.title}: is uncalibrated, so a threshold in dB means nothing. Leave threshold_db out.")
-    surveys = {band: _survey(image, scale, band, speckle_window, runner) for band in _candidate_bands(image)}
-    surveys = {band: survey for band, survey in surveys.items() if survey.counts.any()}
+    bands, sample = _candidate_bands(image), sample_windows(image.grid.shape)
+    surveys = survey(image, scale, bands, speckle_window, runner, sample)
+    if sample and not (len(surveys) == len(bands) and _settled(image, scale, surveys, threshold_db)):
+        sample, surveys = [], survey(image, scale, bands, speckle_window, runner)
     if not surveys:
         raise InputError(f"{image.title}: holds no valid radar pixel, so nothing was observed.")
     names, notes = _polarisations(image, surveys)
@@ -90,19 +82,13 @@ def prepare_scene(
     notes.insert(0, f"backscatter was read as {scale.reading}.")
     notes.append(_cleaning_note(speckle_window, min_patch_pixels, tiny=tiny))
 
+    channels = _channels(names, scale, surveys, threshold_db)
     if threshold_db is not None:
-        band, name = next(iter(names.items()))
-        channels = [Channel(band, name, Threshold(threshold_db, threshold_db))]
-        notes.append(f"water is {name} below the stated {threshold_db:g} dB.")
-    elif not scale.calibrated:
-        channels = [
-            Channel(band, name, thresholds.relative_threshold(surveys[band].splits, surveys[band].counts))
-            for band, name in names.items()
-        ]
-        notes.append(f"water is {', or '.join(_threshold_note(channel, scale) for channel in channels)}.")
+        notes.append(f"water is {channels[0].name} below the stated {threshold_db:g} dB.")
     else:
-        channels = [_automatic_channel(band, name, surveys[band].splits) for band, name in names.items()]
         notes.append(f"water is {', or '.join(_threshold_note(channel, scale) for channel in channels)}.")
+        if sample:
+            notes.append(f"thresholds come from {len(sample)} windows of {SAMPLE_PIXELS} pixels a side, spread evenly.")
 
     doubts = [] if scale.calibrated else [_UNCALIBRATED]
     for channel in [] if tiny or not scale.calibrated else channels:
@@ -137,12 +123,12 @@ def _candidate_bands(image: Raster) -> list[int]:
     return [bands[0] for bands in found if bands] or list(range(len(names)))[:2]
 
 
-def _polarisations(image: Raster, surveys: dict[int, _Survey]) -> tuple[dict[int, str], list[str]]:
+def _polarisations(image: Raster, surveys: dict[int, Survey]) -> tuple[dict[int, str], list[str]]:
     """The name of each band to use, co-polarised first, and what was assumed to get it."""
     names = {band: image.bands[band].name.upper() for band in surveys}
     if set(names.values()) <= {*_CO_POLARISED, *_CROSS_POLARISED}:
         return names, []
-    level = {band: thresholds.quantile_db(survey.counts, 0.5) for band, survey in surveys.items()}
+    level = {band: thresholds.quantile_db(each.counts, 0.5) for band, each in surveys.items()}
     dark, bright = min(level, key=level.__getitem__), max(level, key=level.__getitem__)
     if level[bright] - level[dark] >= CONTRAST_DB:
         co, cross = image.bands[bright].index, image.bands[dark].index
@@ -152,29 +138,30 @@ def _polarisations(image: Raster, surveys: dict[int, _Survey]) -> tuple[dict[int
     return {first: "VV"}, [f"no polarisation is named; band {image.bands[first].index} alone was used, as VV."]
 
 
-def _automatic_channel(band: int, name: str, splits: Sequence[Split]) -> Channel:
-    return Channel(band, name, thresholds.choose_threshold(splits, _cap_db(name)))
+def _channels(
+    names: dict[int, str], scale: Scale, surveys: dict[int, Survey], threshold_db: float | None
+) -> list[Channel]:
+    if threshold_db is not None:
+        return [Channel(*next(iter(names.items())), Threshold(threshold_db, threshold_db))]
+    if not scale.calibrated:
+        return [
+            Channel(band, name, thresholds.relative_threshold(surveys[band].splits, surveys[band].counts))
+            for band, name in names.items()
+        ]
+    return [
+        Channel(band, name, thresholds.choose_threshold(surveys[band].splits, _cap_db(name)))
+        for band, name in names.items()
+    ]
+
+
+def _settled(image: Raster, scale: Scale, sampled: dict[int, Survey], threshold_db: float | None) -> bool:
+    """A sample may miss a small flood, so without enough shores the whole image has to be surveyed."""
+    channels = _channels(_polarisations(image, sampled)[0], scale, sampled, threshold_db)
+    return threshold_db is not None or all(each.threshold.blocks >= _FEWEST_SAMPLED_SHORES for each in channels)
 
 
 def _cap_db(name: str) -> float:
     return thresholds.CROSS_POLARISED_CAP_DB if name in _CROSS_POLARISED else thresholds.CO_POLARISED_CAP_DB
-
-
-def _survey(image: Raster, scale: Scale, band: int, window: int, runner: Runner) -> _Survey:
-    tiles = replace(runner, tile_size=SURVEY_PIXELS).tiles(image.grid.shape)
-    survey = partial(_survey_tile, image, scale, band, window)
-    parts = list(runner.map(survey, tiles, f"Finding a threshold in {image.title}"))
-    return _Survey(np.sum([part.counts for part in parts], axis=0), tuple(s for part in parts for s in part.splits))
-
-
-def _survey_tile(image: Raster, scale: Scale, band: int, window: int, tile: Tile) -> _Survey:
-    power = filtered_power(image, scale, band, tile, window)
-    blocks = [
-        thresholds.histogram(power[row : row + BLOCK_PIXELS, col : col + BLOCK_PIXELS])
-        for row in range(0, tile.height, BLOCK_PIXELS)
-        for col in range(0, tile.width, BLOCK_PIXELS)
-    ]
-    return _Survey(np.sum(blocks, axis=0), tuple(filter(None, map(thresholds.bimodal_split, blocks))))
 
 
 def _cleaning_note(window: int, min_patch_pixels: int, *, tiny: bool) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from aftermap.core.errors import InputError
 from aftermap.core.text import counted
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
+from aftermap.layers.decoding import forget_decoded
 from aftermap.layers.raster import Raster, write_geotiff
 from aftermap.layers.vocabulary import WATER_MASK_LEGEND
 from aftermap.perception.drainage import MAX_HEIGHT_M, MAX_SLOPE_DEGREES, Uplands, find_uplands
@@ -68,7 +69,7 @@ def map_water(
     tally: Counter[str] = Counter()
 
     def masks() -> Iterator[tuple[Tile, NDArray[np.uint8]]]:
-        tiles = runner.tiles(image.grid.shape)
+        tiles = image.tiles_in_reading_order(runner)
         outcomes = runner.map(
             partial(classify, scene, change, uplands, likelihood), tiles, f"Mapping water in {image.title}"
         )
@@ -81,6 +82,7 @@ def map_water(
         write_geotiff(out, image.grid, masks(), dtype="uint8", nodata=NOT_OBSERVED, tags=tags)
     else:
         write_water(out, image, masks(), "" if scene.scale.calibrated else _RELATIVE)
+    forget_decoded()
     scenes = [scene, change.earlier] if change else [scene]
     rules, gaps = _terrain_notes(dem, uplands, tally) if dem else ([], [])
     return Raster(

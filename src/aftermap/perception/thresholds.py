@@ -45,10 +45,17 @@ class Threshold:
     blocks: int = 0
 
 
-def histogram(power: Floats) -> Ints:
-    """Counts of the valid pixels in fixed steps of dB, so that the histograms of tiles add up."""
-    decibels = 10 * np.log10(power[~np.isnan(power)])
-    return np.bincount(np.clip((decibels - _FLOOR_DB) / _STEP_DB, 0, _BINS - 1).astype(np.intp), minlength=_BINS)
+def block_histograms(power: Floats) -> Ints:
+    """For each block, counts of its valid pixels in fixed steps of dB, so that histograms add up."""
+    across = np.arange(power.shape[1]) // BLOCK_PIXELS
+    starts, histograms = across * (_BINS + 1), []
+    for top in range(0, len(power), BLOCK_PIXELS):
+        steps = np.clip((10 * np.log10(power[top : top + BLOCK_PIXELS]) - _FLOOR_DB) / _STEP_DB, 0, _BINS - 1)
+        # One more bin takes the gaps.
+        steps[np.isnan(steps)] = _BINS
+        counts = np.bincount((steps.astype(np.intp) + starts).ravel(), minlength=starts[-1] + _BINS + 1)
+        histograms.append(counts.reshape(-1, _BINS + 1)[:, :_BINS])
+    return np.concatenate(histograms)
 
 
 def quantile_db(counts: Ints, share: float) -> float:
@@ -57,6 +64,17 @@ def quantile_db(counts: Ints, share: float) -> float:
 
 def share_between(counts: Ints, low_db: float, high_db: float) -> float:
     return float(counts[(low_db <= _LEVELS_DB) & (high_db > _LEVELS_DB)].sum() / counts.sum())
+
+
+def bimodal_splits(histograms: Ints) -> tuple[Split, ...]:
+    """The splits of those that have one. Most are ruled out together, with room for rounding."""
+    histograms = histograms[histograms.sum(axis=1) >= _FEWEST_PIXELS]
+    weights = histograms / histograms.sum(axis=1, keepdims=True)
+    centred = _LEVELS_DB - (weights * _LEVELS_DB).sum(axis=1, keepdims=True)
+    share, moment = np.cumsum(weights, axis=1), np.cumsum(weights * centred, axis=1)
+    variance = (weights * centred**2).sum(axis=1, keepdims=True)
+    hopeful = (moment**2 > 0.999 * _BIMODAL_SHARE * variance * share * (1 - share)) & (abs(share - 0.5) < 0.49)
+    return tuple(filter(None, map(bimodal_split, histograms[hopeful.any(axis=1)])))
 
 
 def bimodal_split(counts: Ints) -> Split | None:

@@ -26,6 +26,12 @@ class Runs:
         row, start = np.divmod(first, cells.shape[1])
         return cls(row, start, start + np.diff(first, append=cells.size), cells[row, start])
 
+    @classmethod
+    def of_mask(cls, mask: Bools) -> "Runs":
+        """Only the runs of true cells."""
+        runs = cls.of(mask)
+        return runs.where(runs.value)
+
     def __len__(self) -> int:
         return len(self.row)
 
@@ -36,12 +42,22 @@ class Runs:
     def where(self, kept: Bools) -> "Runs":
         return Runs(self.row[kept], self.start[kept], self.stop[kept], self.value[kept])
 
-    def contacts(self) -> tuple[Ints, Ints]:
+    def recoded(self, value: NDArray[Any]) -> "Runs":
+        """With other values: neighbours that become equal are joined. The runs must cover their rows."""
+        first = np.flatnonzero((self.start == 0) | (value != np.roll(value, 1)))
+        return Runs(self.row[first], self.start[first], self.stop[np.roll(first, -1) - 1], value[first])
+
+    def cells(self) -> tuple[Ints, Ints]:
+        """The row and the column of each cell."""
+        run, position = expand(self.length)
+        return self.row[run], self.start[run] + position
+
+    def contacts(self, *, corners: bool = False) -> tuple[Ints, Ints]:
         """The pairs of runs that share a side with one in the row above: the lower, and the upper. In reading order."""
-        pitch = int(self.stop.max(initial=0)) + 1
+        pitch = int(self.stop.max(initial=0)) + 2
         start, stop = self.row * pitch + self.start, self.row * pitch + self.stop
-        first = np.searchsorted(stop, start - pitch, side="right")
-        lower, position = expand(np.searchsorted(start, stop - pitch) - first)
+        first = np.searchsorted(stop, start - pitch - corners, side="right")
+        lower, position = expand(np.searchsorted(start, stop - pitch + corners) - first)
         return lower, first[lower] + position
 
     def count_regions(self) -> int:

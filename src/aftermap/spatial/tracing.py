@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from aftermap.core.arrays import Geometries, Ints, no_geometries
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.raster import Raster
+from aftermap.spatial.run_outlines import outline
+from aftermap.spatial.runs import Runs
 
-# Cell values (NaN for none) to codes. Cells of code 0 are not traced.
+# Cell values (NaN for none) to codes, each by itself. Cells of code 0 are not traced.
 Classifier: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.uint8]]
 
 
@@ -25,24 +27,28 @@ def trace(raster: Raster, classify: Classifier, *, runner: Runner = IN_PROCESS) 
 
 def trace_codes(codes: NDArray[np.uint8], *, row: int = 0, col: int = 0) -> tuple[Ints, Geometries]:
     """Polygons in cell coordinates. Cells join along edges only: joining at corners makes invalid polygons."""
-    if not codes.any():
-        return np.empty(0, dtype=int), no_geometries()
-    from rasterio.features import shapes
+    return _trace_runs(Runs.of(codes), row, col)
 
-    found, points, ring_starts, polygon_starts = [], [], [0], [0]
-    for polygon, code in shapes(codes, mask=codes > 0, connectivity=4):
-        found.append(int(code))
-        for ring in polygon["coordinates"]:
-            points.extend(ring)
-            ring_starts.append(len(points))
-        polygon_starts.append(len(ring_starts) - 1)
-    corners = np.array(points) + np.array([col, row])
-    offsets = (np.array(ring_starts), np.array(polygon_starts))
-    return np.array(found), shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, offsets)
+
+def _trace_runs(runs: Runs, row: int, col: int) -> tuple[Ints, Geometries]:
+    if not len(runs := runs.where(runs.value > 0)):
+        return np.empty(0, dtype=int), no_geometries()
+    found = outline(runs)
+    corners, offsets = found.corners + np.array([col, row], dtype=float), (found.ring_starts, found.polygon_starts)
+    return found.values.astype(int), shapely.from_ragged_array(shapely.GeometryType.POLYGON, corners, offsets)
+
+
+def _coded_runs(raster: Raster, classify: Classifier, tile: Tile) -> Runs:
+    values = raster.read(tile)
+    if not raster.legend:
+        return Runs.of(classify(values))
+    # Classes come in runs, which are classified once each. As bits, NaN equals NaN.
+    runs = Runs.of(values.view(np.uint32))
+    return runs.recoded(classify(runs.value.view(np.float32)))
 
 
 def _trace_tile(raster: Raster, classify: Classifier, tile: Tile) -> tuple[Ints, Geometries]:
-    codes, polygons = trace_codes(classify(raster.read(tile)), row=tile.row, col=tile.col)
+    codes, polygons = _trace_runs(_coded_runs(raster, classify, tile), tile.row, tile.col)
     placed = raster.grid.shapes_to_frame(polygons)
     # The corners of a world projection lie off the Earth.
     on_earth = np.isfinite(shapely.length(placed))
