@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from aftermap.api.agents import Schema, check_choice, read_schema, reply_to
-from aftermap.api.context import Settings, announce, event_warnings, executor_for
+from aftermap.api.context import Settings, announce, event_warnings, executor_for, on_its_scheduler
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.picturing import picture_files
 from aftermap.api.results import Answer
@@ -13,6 +13,7 @@ from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
 from aftermap.core.files import write_json
 
 
+@on_its_scheduler
 def ask(
     question: str,
     *data: Data,
@@ -22,6 +23,7 @@ def ask(
     agent: str | None = None,
     model: str | None = None,
     schema: Schema = None,
+    scheduler: str | None = None,
 ) -> Answer:
     """Answer a question, or refuse it: see the result's `status`. With `out`, write the answer and the evidence.
 

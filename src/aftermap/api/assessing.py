@@ -4,7 +4,7 @@ import os
 
 from aftermap.api.agents import open_chosen, split_settings
 from aftermap.api.comparing import compared, read_earlier
-from aftermap.api.context import Settings, announce, event_warnings, executor_for
+from aftermap.api.context import Settings, announce, event_warnings, executor_for, on_its_scheduler
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Assessment
 from aftermap.api.saving import (
@@ -26,6 +26,7 @@ from aftermap.reports.summary import ModelProse, Summary
 from aftermap.workflows.assessment import assessment_plan
 
 
+@on_its_scheduler
 def assess(
     *data: Data,
     layers: Layers = None,
@@ -33,6 +34,7 @@ def assess(
     out: str | os.PathLike[str] | None = None,
     since: str | os.PathLike[str] | None = None,
     model: str | None = None,
+    scheduler: str | None = None,
 ) -> Assessment:
     """Compute every figure that the layers allow. With `out`, also write the summary, evidence, layers and report.
 

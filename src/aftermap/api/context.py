@@ -1,19 +1,55 @@
-"""The executor for a call, and whoever is watching its progress."""
+"""The executor for a call, where it runs, and whoever is watching its progress."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeAlias
+from functools import wraps
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
+from aftermap.grid.cluster import Cluster, connected
+from aftermap.grid.threads import worker_count
 from aftermap.grid.tiles import Progress, Runner
 from aftermap.layers.event import Event
 from aftermap.plans.cache import Cache
 from aftermap.plans.executor import Executor
 from aftermap.tools.native import native_toolset
 
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 Settings: TypeAlias = Mapping[str, Any] | None
 _watcher: ContextVar[Progress | None] = ContextVar("watcher", default=None)
 _narrator: ContextVar[Callable[[str], None] | None] = ContextVar("narrator", default=None)
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def scheduled(address: str | None) -> Iterator[None]:
+    """Do the work inside the block on the Dask cluster at `address`, if one is given."""
+    if address is None:
+        yield
+        return
+    with connected(address) as cluster:
+        token = _cluster.set(cluster)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
+
+
+def on_its_scheduler(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Honours the function's keyword `scheduler`."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
+        address: Any = keywords.get("scheduler")
+        with scheduled(address):
+            return function(*arguments, **keywords)
+
+    return call
+
+
+def current_cluster() -> Cluster | None:
+    return _cluster.get()
 
 
 @contextmanager
@@ -47,7 +83,8 @@ def announce(work: str) -> None:
 
 
 def runner() -> Runner:
-    return Runner(progress=_watcher.get())
+    cluster = _cluster.get()
+    return Runner(progress=_watcher.get(), workers=worker_count(), cluster=cluster.map if cluster else None)
 
 
 def executor_for(event: Event, settings: Settings, cache: Cache | None = None) -> Executor:

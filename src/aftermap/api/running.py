@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from aftermap.api.context import Settings, announce, event_warnings, executor_for
+from aftermap.api.context import Settings, announce, event_warnings, executor_for, on_its_scheduler
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.picturing import picture_files
 from aftermap.api.results import Result
@@ -16,12 +16,14 @@ from aftermap.workflows.dry_reference import without_doubtful_reference
 from aftermap.workflows.loader import load_plan, plan_from
 
 
+@on_its_scheduler
 def run(
     plan: str | os.PathLike[str] | Mapping[str, Any],
     *data: Data,
     layers: Layers = None,
     settings: Settings = None,
     out: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
 ) -> Result:
     """Run a workflow by name, a plan file, or a plan as a dict. With `out`, write the answer and the evidence."""
     if isinstance(plan, Mapping):

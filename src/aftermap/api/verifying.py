@@ -8,10 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from aftermap.api.context import announce, executor_for
+from aftermap.api.context import announce, executor_for, on_its_scheduler
 from aftermap.api.loading import hashes_of, read_discovered
 from aftermap.api.saving import ANSWER_FILE, EVIDENCE_FILE, SUMMARY_FILE, hash_output
+from aftermap.api.storage.mirror import Mirror
 from aftermap.api.summarising import summarise
+from aftermap.core.addresses import is_address
 from aftermap.core.errors import AftermapError, InputError
 from aftermap.layers.event import Event
 from aftermap.layers.loading import Discovery
@@ -44,21 +46,32 @@ class Verification:
         return {"ok": self.ok, "steps": self.steps, "differences": list(self.differences)}
 
 
-def verify(folder: str | os.PathLike[str]) -> Verification:
+@on_its_scheduler
+def verify(folder: str | os.PathLike[str], *, scheduler: str | None = None) -> Verification:
     """Read the inputs of a saved run again, recompute every step, and compare with the evidence and the results."""
-    folder = Path(folder).expanduser().resolve()
-    folder = folder.parent if folder.name == EVIDENCE_FILE else folder
+    with tempfile.TemporaryDirectory(prefix="aftermap-verify-", ignore_cleanup_errors=True) as scratch:
+        cache = Cache(Path(scratch))
+        with (mirror := Mirror(cache)).naming_errors():
+            folder = mirror.path_of(folder).expanduser().resolve()
+            folder = folder.parent if folder.name == EVIDENCE_FILE else folder
+            evidence = _saved_evidence(folder, mirror)
+            found = mirror.named(list(_compare(evidence, folder, cache, mirror)))
+    return Verification(tuple(found), sum(step.status == "done" for step in evidence.steps))
+
+
+def _saved_evidence(folder: Path, mirror: Mirror) -> Evidence:
+    mirror.refresh(folder, [EVIDENCE_FILE])
     if not (path := folder / EVIDENCE_FILE).is_file():
         raise InputError(f"{folder}: holds no {EVIDENCE_FILE}. Give a folder that assess, ask or run wrote with -o.")
     evidence = parse_document(Evidence, read_document(path), str(path))
-    with tempfile.TemporaryDirectory(prefix="aftermap-verify-", ignore_cleanup_errors=True) as scratch:
-        found = list(_compare(evidence, folder, Cache(Path(scratch))))
-    return Verification(tuple(found), sum(step.status == "done" for step in evidence.steps))
+    mirror.refresh(folder, [name for name in evidence.outputs if stays_inside(name)])
+    return evidence
 
 
 def recorded_event(evidence: Evidence, folder: Path) -> Event:
     """With every layer that the run could have used, and that is still there."""
-    located, described = _locator(evidence, folder), [fields for layer in evidence.inputs for fields in layer.sources]
+    located = _locator(evidence, folder, Mirror())
+    described = [fields for layer in evidence.inputs for fields in layer.sources]
     sources = [_source(fields, located, folder) for fields in described]
     others = (_source(fields, located, folder) for fields in evidence.other_sources)
     sources += [each for each in others if Path(each.path).exists()]
@@ -66,9 +79,9 @@ def recorded_event(evidence: Evidence, folder: Path) -> Event:
     return read_discovered(Discovery(sources=tuple(distinct), name=evidence.event), Cache.default())
 
 
-def _compare(evidence: Evidence, folder: Path, cache: Cache) -> Iterator[str]:
+def _compare(evidence: Evidence, folder: Path, cache: Cache, mirror: Mirror) -> Iterator[str]:
     announce("Checking the inputs")
-    located = _locator(evidence, folder)
+    located = _locator(evidence, folder, mirror)
     sources: list[Source] = []
     missing = False
     for layer in evidence.inputs:
@@ -107,18 +120,29 @@ def _event_of(evidence: Evidence, used: list[Source], others: list[Source], cach
     return read_discovered(Discovery(sources=tuple(everything), name=evidence.event), cache)
 
 
-def _locator(evidence: Evidence, folder: Path) -> Callable[[str], str]:
+def _locator(evidence: Evidence, folder: Path, mirror: Mirror) -> Callable[[str], str]:
     """Where an input is now. If the folder has moved and the inputs moved with it, they are taken from beside it."""
 
+    saved_in = mirror.path_of(evidence.folder or folder)
+
     def beside(path: str) -> str:
+        # Only what lay in the same store, or on the same machine, can have moved along.
+        if is_address(path) != is_address(evidence.folder):
+            return path
         try:
-            return os.path.normpath(folder / os.path.relpath(path, evidence.folder))
+            return os.path.normpath(folder / os.path.relpath(mirror.path_of(path), saved_in))
         except ValueError:  # On another drive.
             return path
 
-    if evidence.folder in (None, str(folder)):
-        return str
-    return lambda path: beside(path) if Path(beside(path)).exists() else path
+    def is_there(path: str) -> bool:
+        try:
+            return mirror.has(mirror.path_of(path))
+        except InputError:  # The guess may lead to a bucket that is absent or closed.
+            return False
+
+    if saved_in == folder:
+        return mirror.listed
+    return lambda path: mirror.listed(beside(path) if is_there(beside(path)) else path)
 
 
 def _source(fields: dict[str, Any], located: Callable[[str], str], folder: Path) -> Source:

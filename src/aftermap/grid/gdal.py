@@ -3,7 +3,8 @@
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,30 @@ def open_raster(path: str | Path, mode: str = "r", **profile: Any) -> Iterator[A
     import rasterio
 
     # The shortcut for a whole PNG gives arbitrary pixels, and no error, for a file that is cut short.
-    options = rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO")
+    # Unsigned, GDAL never looks for credentials, at an instance-metadata address or elsewhere.
+    options = rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", AWS_NO_SIGN_REQUEST="YES")
     with _process_settings(), options, rasterio.open(path, mode, **profile) as dataset:
         yield dataset
+    if mode == "w" and dataset.driver == "GTiff":
+        _require_whole(Path(path), sparse=any(key.lower() == "sparse_ok" for key in profile))
+
+
+def _require_whole(path: Path, *, sparse: bool) -> None:
+    """GDAL writes much as it closes a file, when rasterio no longer reports errors. A lost block reads as no data."""
+    from rasterio.errors import RasterioError
+
+    size = path.stat().st_size
+    with suppress(RasterioError), open_raster(path) as dataset:
+        (height, width), tag = dataset.block_shapes[0], dataset.get_tag_item
+        bands = dataset.indexes if dataset.profile.get("interleave") == "band" else [1]
+        blocks = product(bands, range(-(-dataset.width // width)), range(-(-dataset.height // height)))
+        spans = (
+            [int(tag(f"BLOCK_{what}_{col}_{row}", "TIFF", bidx=band) or 0) for what in ("OFFSET", "SIZE")]
+            for band, col, row in blocks
+        )
+        if all((sparse or length) and start + length <= size for start, length in spans):
+            return
+    raise OSError("it was cut short; the disk may be full")
 
 
 @contextmanager

@@ -70,7 +70,7 @@ class Cache:
             if folder and own:
                 (folder / upkeep.STORED).touch()
             with atomic_path(entry) as unfinished, unfinished.open("wb") as stream:
-                codec.save((value, files), stream)
+                codec.save((value, files), stream, path=entry)
                 size = stream.tell() + sum(path.stat().st_size for path in own)
         except (InputError, OSError):
             return False
@@ -82,9 +82,9 @@ class Cache:
         self.hold([folder := self.folder / "files" / f"{self._entry(key).name[:16]}-{uuid.uuid4().hex[:8]}"])
         return folder
 
-    def hold(self, folders: Iterable[Path]) -> None:
-        """No run evicts these folders of the cache while this process lives."""
-        leases.hold(self.folder, (folder.name for folder in folders))
+    def hold(self, paths: Iterable[Path]) -> None:
+        """No run evicts these parts of the cache while this process lives."""
+        leases.hold(self.folder, paths)
 
     def finished_tiles(self, key: str, attempt: Path) -> FinishedTiles:
         return FinishedTiles(self.folder / "tiles" / self._entry(key).stem, attempt.name, upkeep.size_limit())

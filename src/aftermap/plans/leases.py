@@ -1,5 +1,6 @@
 """Which of a cache's folders are in use. Each process lists its own in a file that it keeps locked while it lives."""
 
+import hashlib
 import os
 import re
 import threading
@@ -40,9 +41,13 @@ def alone_in(cache: Path) -> Iterator[None]:
         yield
 
 
-def hold(cache: Path, names: Iterable[str]) -> None:
-    """Keep the folders of these names until this process ends. Only then is it safe to look whether they exist."""
-    if not (names := set(names)):
+def name_of(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
+
+
+def hold(cache: Path, paths: Iterable[Path]) -> None:
+    """Keep these paths until this process ends. Only then is it safe to look whether they exist."""
+    if not (names := set(map(name_of, paths))):
         return
     with _changing, alone_in(cache), suppress(OSError):
         lease = _lease_in(cache)
@@ -51,7 +56,7 @@ def hold(cache: Path, names: Iterable[str]) -> None:
 
 
 def held(cache: Path) -> set[str]:
-    """Call it inside `alone_in`. The leases of processes that have ended are removed."""
+    """Their `name_of`. Call it inside `alone_in`. The leases of processes that have ended are removed."""
     names: set[str] = set()
     for path in (cache / _FOLDER).glob("*.lease"):
         if not _LEASE.fullmatch(path.name):

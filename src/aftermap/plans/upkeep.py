@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aftermap.core.errors import InputError
-from aftermap.plans.leases import alone_in, held
+from aftermap.plans.leases import alone_in, held, name_of
 
 # In a folder of files whose entry was stored.
 STORED = ".stored"
@@ -21,6 +21,7 @@ KINDS = {
     "files": re.compile(r"[0-9a-f]{16}-[0-9a-f]{8}"),
     "tiles": re.compile(r"[0-9a-f]{40}"),
     "frames": re.compile(r"[0-9a-f]{16}"),
+    "s3": re.compile(r"[0-9a-f]{8}"),
     "features": re.compile(r"facebook-dinov2-[a-z]+-\d+\.sqlite"),
 }
 _DEFAULT_LIMIT = "10GB"
@@ -37,6 +38,8 @@ class Part:
     path: Path
     size: int
     used: float
+    # Where the part is only these files of a folder, and not its subfolders.
+    files: tuple[Path, ...] = ()
 
 
 def size_limit() -> int:
@@ -52,7 +55,7 @@ def parts_of(cache: Path) -> Iterator[Part]:
             for each in found:
                 if pattern.fullmatch(each.name) and not each.is_symlink():
                     with suppress(OSError):
-                        yield _measured(kind, Path(each.path))
+                        yield from _mirrored(Path(each.path)) if kind == "s3" else [_measured(kind, Path(each.path))]
 
 
 def note_growth(cache: Path, size: int) -> None:
@@ -87,17 +90,32 @@ def _trim(cache: Path, limit: int) -> int:
     for part in parts:
         name = part.path.name
         stored = part.kind == "files" and name[:16] in entries and (part.path / STORED).exists()
-        unfinished = (part.kind == "files" and not stored) or name.startswith(".")
+        unfinished = (part.kind == "files" and not stored) or (part.kind == "entries" and name.startswith("."))
         patience = _ABANDONED_SECONDS if unfinished else _RESUMABLE_SECONDS if part.kind == "tiles" else math.inf
-        if name not in in_use and time.time() - part.used > patience:
+        if time.time() - part.used > patience and not _is_held(part, in_use):
             total -= _remove(part)
         else:
             groups[name[:16] if stored or (part.kind == "entries" and not unfinished) else str(part.path)].append(part)
     goal = limit * _TRIMMED_SHARE if total > limit else limit
     for group in sorted(groups.values(), key=lambda group: max(part.used for part in group)):
-        if total > goal and not any(part.path.name in in_use for part in group):
+        if total > goal and not any(_is_held(part, in_use) for part in group):
             total -= sum(map(_remove, group))
     return total
+
+
+def _is_held(part: Part, in_use: set[str]) -> bool:
+    paths = [*part.files, part.path, *(part.path.parents if part.files else ())]
+    return part.kind != "entries" and not in_use.isdisjoint(map(name_of, paths))
+
+
+def _mirrored(root: Path) -> Iterator[Part]:
+    """A folder's files go together, since some are of no use without their neighbours."""
+    for folder, _, names in os.walk(root):
+        with suppress(OSError):
+            if files := tuple(Path(folder, name) for name in names):
+                states = [file.lstat() for file in files]
+                size, used = sum(x.st_size for x in states), max(x.st_mtime for x in states)
+                yield Part("s3", Path(folder), size, used, files)
 
 
 def _measured(kind: str, path: Path) -> Part:
@@ -114,9 +132,11 @@ def _measured(kind: str, path: Path) -> Part:
 
 def _remove(part: Part) -> int:
     """The bytes freed."""
-    with suppress(OSError):
-        if part.path.is_dir():
-            shutil.rmtree(part.path)
-        else:
-            part.path.unlink()
-    return 0 if part.path.exists() else part.size
+    paths = part.files or (part.path,)
+    for path in paths:
+        with suppress(OSError):
+            if path.is_dir() and not part.files:
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    return 0 if any(path.exists() for path in paths) else part.size

@@ -5,7 +5,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout, suppress
 from typing import Any
 
 import typer
@@ -30,12 +30,13 @@ def carry_out(
     *,
     as_json: bool,
     debug: bool,
+    scheduler: str | None = None,
     status_of: Callable[[dict[str, Any]], int] = lambda _: DONE,
 ) -> None:
     """Do the work, print its document, and exit with the status it calls for."""
     try:
         # Whatever a library prints must not get into the document.
-        with _progress(), _steps(), redirect_stdout(sys.stderr):
+        with _progress(), _steps(), redirect_stdout(sys.stderr), _on(scheduler):
             document = work()
     except Exception as error:
         if debug or "--debug" in sys.argv:
@@ -58,10 +59,25 @@ def _report(error: Exception, as_json: bool) -> None:
     message = (
         str(error) if known else f"{type(error).__name__}: {error}. This is a fault in Aftermap; --debug shows where."
     )
-    say(f"error: {message}", aside=True)
+    say(f"error: {(message := _with_addresses(message))}", aside=True)
     if as_json:
         problems = {"problems": list(error.problems)} if isinstance(error, PlanError) else {}
         print(json.dumps({"status": "failed", "error": message, **problems}, indent=2))
+
+
+def _with_addresses(message: str) -> str:
+    """In place of their mirrors in the cache, and with the slash that a `Path` drops."""
+    from aftermap.api.storage.mirror import Mirror
+
+    with suppress(AftermapError):
+        message = Mirror().named(message)
+    return re.sub(r"(?<![\w/])s3:/(?!/)", "s3://", message)
+
+
+def _on(scheduler: str | None) -> AbstractContextManager[None]:
+    from aftermap.api.context import scheduled
+
+    return scheduled(scheduler)
 
 
 def _steps() -> AbstractContextManager[None]:

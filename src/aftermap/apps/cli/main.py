@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import aftermap
-from aftermap.apps.cli import map_damage, optical, scoring, segmenting, serving, tracing, views, water, workbench
+from aftermap.apps.cli import cache, map_damage, optical, scoring, segmenting, serving, tracing, views, water, workbench
 from aftermap.apps.cli.bench import bench_app
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
 from aftermap.apps.cli.options import (
@@ -17,6 +17,7 @@ from aftermap.apps.cli.options import (
     LayerFlags,
     OptionalFolder,
     Paths,
+    Scheduler,
     SetFlags,
     SeveralValues,
     layers_of,
@@ -51,7 +52,9 @@ def _options(
 
 
 @app.command()
-def demo(out: Folder = _OUT, sets: SetFlags = None, as_json: Json = False, debug: Debug = False) -> None:
+def demo(
+    out: Folder = _OUT, sets: SetFlags = None, scheduler: Scheduler = None, as_json: Json = False, debug: Debug = False
+) -> None:
     """Assess a flood in a generated, synthetic town."""
 
     def work() -> dict[str, Any]:
@@ -59,11 +62,17 @@ def demo(out: Folder = _OUT, sets: SetFlags = None, as_json: Json = False, debug
 
         return demo.demo(out, settings=settings_of(sets)).to_dict()
 
-    carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug)
+    carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 @app.command()
-def inspect(paths: Paths = None, layers: LayerFlags = None, as_json: Json = False, debug: Debug = False) -> None:
+def inspect(
+    paths: Paths = None,
+    layers: LayerFlags = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+    debug: Debug = False,
+) -> None:
     """Show what was read, as what, with which assumptions."""
 
     def work() -> dict[str, Any]:
@@ -71,7 +80,7 @@ def inspect(paths: Paths = None, layers: LayerFlags = None, as_json: Json = Fals
 
         return describing.inspect(paths or [], layers=layers_of(layers))
 
-    carry_out(work, views.show_layers, as_json=as_json, debug=debug)
+    carry_out(work, views.show_layers, as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 @app.command()
@@ -84,6 +93,7 @@ def assess(
     model: Annotated[
         str | None, typer.Option(metavar="PROVIDER:NAME", help="A language model to write the highlights.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -94,7 +104,7 @@ def assess(
             paths or [], layers=layers_of(layers), settings=settings_of(sets), out=out, since=since, model=model
         ).to_dict()
 
-    carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug)
+    carry_out(work, partial(views.show_assessment, folder=out), as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 @app.command()
@@ -113,6 +123,7 @@ def ask(
     ] = None,
     layers: LayerFlags = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -125,7 +136,7 @@ def ask(
     def status_of(document: dict[str, Any]) -> int:
         return {"answered": DONE, "refused": REFUSED}.get(document["status"], FAILED)
 
-    carry_out(work, views.show_answer, as_json=as_json, debug=debug, status_of=status_of)
+    carry_out(work, views.show_answer, as_json=as_json, debug=debug, scheduler=scheduler, status_of=status_of)
 
 
 @app.command()
@@ -135,6 +146,7 @@ def run(
     out: OptionalFolder = None,
     layers: LayerFlags = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -143,12 +155,13 @@ def run(
     def work() -> dict[str, Any]:
         return aftermap.run(plan, paths or [], layers=layers_of(layers), settings=settings_of(sets), out=out).to_dict()
 
-    carry_out(work, views.show_figures, as_json=as_json, debug=debug)
+    carry_out(work, views.show_figures, as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 @app.command()
 def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder written with -o.")],
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -158,6 +171,7 @@ def verify(
         views.show_verification,
         as_json=as_json,
         debug=debug,
+        scheduler=scheduler,
         status_of=lambda document: DONE if document["ok"] else FAILED,
     )
 
@@ -190,6 +204,7 @@ optical.register(map_app)
 tracing.register(map_app)
 app.command(cls=SeveralValues)(scoring.score)
 map_app.command()(segmenting.segment)
+app.command()(cache.cache)
 app.command()(serving.mcp)
 app.command()(workbench.serve)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from aftermap.apps.cli.console import carry_out, say
-from aftermap.apps.cli.options import Debug, Json, SetFlags, settings_of
+from aftermap.apps.cli.options import Debug, Json, Scheduler, SetFlags, settings_of
 from aftermap.core.text import counted
 
 
@@ -21,6 +21,7 @@ def damage(
     ] = None,
     labels: Annotated[Path | None, typer.Option(metavar="CSV", help="Known grades: columns uid and grade.")] = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -34,7 +35,7 @@ def damage(
 
         return map_damage(images, footprints, out, before=before or (), labels=labels, settings=settings_of(sets))
 
-    carry_out(work, _show, as_json=as_json, debug=debug)
+    carry_out(work, _show, as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 def _show(document: dict[str, Any]) -> None:

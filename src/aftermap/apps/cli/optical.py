@@ -7,7 +7,7 @@ import typer
 
 from aftermap.apps.cli import views
 from aftermap.apps.cli.console import carry_out
-from aftermap.apps.cli.options import Debug, Json, SetFlags, settings_of
+from aftermap.apps.cli.options import Debug, Json, Scheduler, SetFlags, settings_of
 
 _Image: TypeAlias = Annotated[
     Path, typer.Argument(metavar="IMAGE", help="A multispectral scene: one file, or a folder with one for each band.")
@@ -25,11 +25,12 @@ def burn(
     clouds: _Clouds = None,
     clouds_before: _CloudsBefore = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Map burn severity from dNBR: 0 unburnt, 1 low to 4 high, 255 not observed."""
-    _map("burn", image, out, sets, as_json, debug, before=before, clouds=clouds, clouds_before=clouds_before)
+    _map("burn", image, out, sets, scheduler, as_json, debug, before=before, clouds=clouds, clouds_before=clouds_before)
 
 
 def vegetation_loss(
@@ -39,11 +40,23 @@ def vegetation_loss(
     clouds: _Clouds = None,
     clouds_before: _CloudsBefore = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Map a fall in NDVI: 0 unaffected, 1 vegetation loss, 255 not observed."""
-    _map("vegetation_loss", image, out, sets, as_json, debug, before=before, clouds=clouds, clouds_before=clouds_before)
+    _map(
+        "vegetation_loss",
+        image,
+        out,
+        sets,
+        scheduler,
+        as_json,
+        debug,
+        before=before,
+        clouds=clouds,
+        clouds_before=clouds_before,
+    )
 
 
 def landslides(
@@ -54,12 +67,13 @@ def landslides(
     clouds: _Clouds = None,
     clouds_before: _CloudsBefore = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
     """Map newly bare slopes: 0 unaffected, 1 landslide candidate, 255 not observed."""
     files = {"before": before, "dem": dem, "clouds": clouds, "clouds_before": clouds_before}
-    _map("landslides", image, out, sets, as_json, debug, **files)
+    _map("landslides", image, out, sets, scheduler, as_json, debug, **files)
 
 
 def register(group: typer.Typer) -> None:
@@ -72,6 +86,7 @@ def _map(
     image: Path,
     out: Path,
     sets: list[str] | None,
+    scheduler: str | None,
     as_json: bool,
     debug: bool,
     **files: Path | None,
@@ -81,4 +96,4 @@ def _map(
 
         return map_change(change, image, out, settings=settings_of(sets), **files)
 
-    carry_out(work, views.show_mask, as_json=as_json, debug=debug)
+    carry_out(work, views.show_mask, as_json=as_json, debug=debug, scheduler=scheduler)

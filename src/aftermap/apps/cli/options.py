@@ -23,6 +23,9 @@ Folder: TypeAlias = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", h
 OptionalFolder: TypeAlias = Annotated[
     Path | None, typer.Option("--out", "-o", metavar="DIR", help="Save the answer and its evidence here.")
 ]
+Scheduler: TypeAlias = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Compute on this Dask cluster: tcp://HOST:PORT.")
+]
 Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Debug: TypeAlias = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 

@@ -7,7 +7,7 @@ import typer
 
 from aftermap.apps.cli import views
 from aftermap.apps.cli.console import carry_out, say
-from aftermap.apps.cli.options import Debug, Json
+from aftermap.apps.cli.options import Debug, Json, Scheduler
 
 _Classes: TypeAlias = list[int] | None
 _Values: TypeAlias = list[float] | None
@@ -34,6 +34,7 @@ def score(
         str | None, typer.Option(metavar="COLUMN=VALUE,...", help="The label polygons that are the class.")
     ] = None,
     pair: Annotated[str | None, typer.Option(metavar="name|order", help="How maps find their labels.")] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -53,7 +54,7 @@ def score(
         )
         return scoring.score(maps, labels, choices)
 
-    carry_out(work, _show, as_json=as_json, debug=debug)
+    carry_out(work, _show, as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 def _show(document: dict[str, Any]) -> None:

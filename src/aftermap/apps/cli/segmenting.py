@@ -7,7 +7,7 @@ import typer
 
 from aftermap.apps.cli import views
 from aftermap.apps.cli.console import carry_out, say
-from aftermap.apps.cli.options import Debug, Json, SetFlags, settings_of
+from aftermap.apps.cli.options import Debug, Json, Scheduler, SetFlags, settings_of
 
 
 def segment(
@@ -28,6 +28,7 @@ def segment(
         bool, typer.Option("--trust-model", help="Load TorchScript or torch.export weights, which can run any code.")
     ] = False,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -40,7 +41,7 @@ def segment(
             image, model, out, before=before, sensor=sensor, trust_model=trust_model, settings=settings_of(sets)
         )
 
-    carry_out(work, _show, as_json=as_json, debug=debug)
+    carry_out(work, _show, as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 def _show(document: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from aftermap.apps.cli import views
 from aftermap.apps.cli.console import carry_out, say
-from aftermap.apps.cli.options import Debug, Json, SetFlags, SeveralValues, settings_of
+from aftermap.apps.cli.options import Debug, Json, Scheduler, SetFlags, SeveralValues, settings_of
 
 
 def register(group: typer.Typer) -> None:
@@ -24,6 +24,7 @@ def _command(what: str) -> Callable[..., None]:
             list[str] | None, typer.Option("--class", metavar="VALUE...", help="The marked values, of several.")
         ] = None,
         sets: SetFlags = None,
+        scheduler: Scheduler = None,
         as_json: Json = False,
         debug: Debug = False,
     ) -> None:
@@ -32,7 +33,7 @@ def _command(what: str) -> Callable[..., None]:
 
             return tracing.map_traced(mask, what, out, classes=classes or (), settings=settings_of(sets))
 
-        carry_out(work, _show, as_json=as_json, debug=debug)
+        carry_out(work, _show, as_json=as_json, debug=debug, scheduler=scheduler)
 
     return command
 

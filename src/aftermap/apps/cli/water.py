@@ -7,7 +7,7 @@ import typer
 
 from aftermap.apps.cli import views
 from aftermap.apps.cli.console import carry_out, say
-from aftermap.apps.cli.options import Debug, Json, SetFlags, settings_of
+from aftermap.apps.cli.options import Debug, Json, Scheduler, SetFlags, settings_of
 
 
 def water(
@@ -30,6 +30,7 @@ def water(
     ] = None,
     sensor: Annotated[str | None, typer.Option(metavar="radar|optical", help="By default it is recognised.")] = None,
     sets: SetFlags = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -52,7 +53,7 @@ def water(
             settings=settings_of(sets),
         )
 
-    carry_out(work, _show, as_json=as_json, debug=debug)
+    carry_out(work, _show, as_json=as_json, debug=debug, scheduler=scheduler)
 
 
 def _show(document: dict[str, Any]) -> None:

@@ -14,7 +14,7 @@ from aftermap.benchmarks.geodisaster.records import Task, task_of
 from aftermap.benchmarks.geodisaster.release import MINIATURE_WARNING, Release
 from aftermap.benchmarks.geodisaster.replaying import run_chain
 from aftermap.benchmarks.geodisaster.scoring.comparing import differences
-from aftermap.benchmarks.runner.crew import Crew
+from aftermap.benchmarks.runner.crew import crew_of
 from aftermap.benchmarks.runner.jobs import Job, Outcome
 from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
@@ -32,13 +32,13 @@ class Choices:
     ids: Sequence[str] = ()
     # Of each type.
     limit: int | None = None
-    workers: int = 1
+    workers: int | None = None
     # Where the tools' files stay. Without it they are removed.
     keep: Path | None = None
 
 
 def replay(release: Release, choices: Choices, progress: Progress | None = None) -> dict[str, Any]:
-    schemas, crew = release.schemas(), Crew(choices.workers)
+    schemas, crew = release.schemas(), crew_of(choices.workers)
     every = [(task_of(record, schemas), record) for record in release.core_records(choices.split)]
     records = {task.id: record for task, record in every}
     tasks = _chosen([task for task, _ in every], choices)
@@ -52,7 +52,7 @@ def replay(release: Release, choices: Choices, progress: Progress | None = None)
         for n, task in enumerate(tasks, 1)
     ]
     outcomes: dict[str, Outcome] = {}
-    if crew.workers > 1:
+    if crew.workers > 1 or crew.cluster:
         crew.run(jobs, lambda outcome: outcomes.update({outcome.key: outcome}), progress)
     else:
         for job in jobs:

@@ -3,14 +3,20 @@
 import queue
 import re
 import threading
+import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
+from aftermap.api.context import current_cluster
 from aftermap.benchmarks.runner.jobs import Job, Outcome
+from aftermap.benchmarks.runner.posted import dismiss, run_posted
 from aftermap.benchmarks.runner.worker import Worker, run_alone
 from aftermap.core.errors import InputError
+from aftermap.grid.cluster import Cluster, ClusterError
+from aftermap.grid.threads import worker_count
 from aftermap.grid.tiles import Progress
 
 
@@ -23,6 +29,7 @@ class Crew:
     pause_s: float = 0
     # Runs the jobs in place of this machine, `workers` of them at a time. It must see the same files.
     executor: Executor | None = None
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         if self.workers < 1:
@@ -44,13 +51,13 @@ class Crew:
         for job in jobs:
             waiting.put(job)
         stopping, keeping, done = threading.Event(), threading.Lock(), 0
-        tell = progress or (lambda *_: None)
+        tell, run = progress or (lambda *_: None), uuid.uuid4().hex
 
         def serve(worker: Worker) -> None:
             nonlocal done
             while not stopping.is_set():
                 try:
-                    outcome = self._outcome(waiting.get_nowait(), worker, stopping)
+                    outcome = self._outcome(waiting.get_nowait(), worker, stopping, run)
                 except queue.Empty:
                     return
                 with keeping:
@@ -62,10 +69,12 @@ class Crew:
                 stopping.wait(0 if waiting.empty() else self.pause_s)
 
         tell("Tasks", 0, len(jobs))
-        workers = [Worker(number, self.gpu_of(number)) for number in range(min(self.workers, len(jobs)))]
+        count = min(self.workers, len(jobs))
+        workers = [Worker(n, self.gpu_of(n), threads=max(worker_count() // count, 1)) for n in range(count)]
         with ThreadPoolExecutor(max(len(workers), 1)) as threads, ExitStack() as ending:
             for worker in workers:
                 ending.callback(worker.close)
+            ending.callback(self._dismiss, run)
             ending.callback(stopping.set)
             serving = {threads.submit(serve, worker) for worker in workers}
             while serving:
@@ -73,7 +82,17 @@ class Crew:
                 for each in ended:
                     each.result()
 
-    def _outcome(self, job: Job, worker: Worker, stopping: threading.Event) -> Outcome:
+    def _dismiss(self, run: str) -> None:
+        if self.cluster:
+            with suppress(ClusterError):
+                self.cluster.on_each_worker(partial(dismiss, run))
+
+    def _outcome(self, job: Job, worker: Worker, stopping: threading.Event, run: str) -> Outcome:
+        if self.cluster:
+            [outcome] = self.cluster.map(
+                partial(run_posted, run, worker.number, self.gpu_of(worker.number)), [job], stopping
+            )
+            return outcome
         if self.executor is None:
             return worker.run(job)
         future: Future[Outcome] = self.executor.submit(run_alone, job, worker.number, self.gpu_of(worker.number))
@@ -84,3 +103,11 @@ class Crew:
         except Exception as error:  # The executor lost the job, with its machine perhaps.
             future.cancel()
             return Outcome(job.key, worker.number, 0, error=f"{type(error).__name__}: {error}")
+
+
+def crew_of(workers: int | None, gpus: str | None = None, pause_s: float = 0) -> Crew:
+    """On the cluster of `--scheduler`, if there is one. By default it has all its threads, or else one process."""
+    cluster = current_cluster()
+    if workers is None:
+        workers = max(len(cluster.slots()), 1) if cluster else 1
+    return Crew(workers, gpus, pause_s, cluster=cluster)

@@ -20,9 +20,9 @@ _SERVE = "from aftermap.benchmarks.runner.child import serve; serve()"
 class Worker:
     """Keeps its process, and so its loaded models, from job to job. A process that is lost is replaced."""
 
-    def __init__(self, number: int, gpu: str | None = None) -> None:
-        """`gpu` is the value of CUDA_VISIBLE_DEVICES; None inherits it."""
-        self.number, self._gpu = number, gpu
+    def __init__(self, number: int, gpu: str | None = None, *, threads: int | None = None) -> None:
+        """`gpu` is the value of CUDA_VISIBLE_DEVICES, and `threads` that of AFTERMAP_WORKERS; None inherits it."""
+        self.number, self._gpu, self._threads = number, gpu, threads
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
         self._changing = threading.Lock()
@@ -57,6 +57,7 @@ class Worker:
             if self._process is None or self._process.poll() is not None:
                 own = {"PYTHONPATH": os.pathsep.join(sys.path)}
                 own |= {} if self._gpu is None else {"CUDA_VISIBLE_DEVICES": self._gpu}
+                own |= {} if self._threads is None else {"AFTERMAP_WORKERS": str(self._threads)}
                 # In a session of its own, so that Ctrl-C stops the runner and is not recorded as a task's crash.
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-c", _SERVE],

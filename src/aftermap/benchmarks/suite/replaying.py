@@ -10,7 +10,7 @@ from typing import Any
 
 from aftermap.api.context import executor_for, runner
 from aftermap.api.loading import load
-from aftermap.benchmarks.runner.crew import Crew
+from aftermap.benchmarks.runner.crew import crew_of
 from aftermap.benchmarks.runner.jobs import Job, Outcome
 from aftermap.benchmarks.suite.judging import Given, verdict
 from aftermap.benchmarks.suite.tasks import Task, read_tasks
@@ -21,7 +21,7 @@ from aftermap.plans.plan import Plan
 _SECONDS_A_PLAN = 120
 
 
-def replay(folder: Path, *, limit: int | None = None, workers: int = 1) -> dict[str, Any]:
+def replay(folder: Path, *, limit: int | None = None, workers: int | None = None) -> dict[str, Any]:
     """A task that is to be refused has no plan. It is counted apart, and not among `tasks`."""
     chosen = read_tasks(folder)[:limit]
     planned = sorted((task for task in chosen if task.plan), key=lambda task: task.scene)
@@ -38,7 +38,7 @@ def replay(folder: Path, *, limit: int | None = None, workers: int = 1) -> dict[
             if isinstance(given, str) or verdict(task, "answered", given) != "right":
                 differences.append(_difference(task, given))
 
-    Crew(workers).run(jobs, keep, runner().progress)
+    crew_of(workers).run(jobs, keep, runner().progress)
     return {
         "tasks": len(planned),
         "correct": len(planned) - len(differences),

@@ -15,7 +15,7 @@ from typing import Any
 from aftermap.agents.catalogue import MODEL_AGENTS
 from aftermap.api.agents import check_choice, limits_of, split_settings
 from aftermap.api.context import runner
-from aftermap.benchmarks.runner.crew import Crew
+from aftermap.benchmarks.runner.crew import Crew, crew_of
 from aftermap.benchmarks.runner.folder import claimed
 from aftermap.benchmarks.runner.jobs import Job, Outcome
 from aftermap.benchmarks.suite import records
@@ -61,13 +61,13 @@ def run(
     min_steps: int = 0,
     limit: int | None = None,
     settings: Mapping[str, Any] | None = None,
-    workers: int = 1,
+    workers: int | None = None,
     batch: int | None = None,
     resume: bool = False,
 ) -> dict[str, Any]:
     started, agent, settings = time.monotonic(), _agent(agent, model), dict(settings or {})
     own, others = split_settings(settings, model)
-    others, limits, crew = parse_settings(others, native_toolset(), {}), limits_of(own), Crew(workers)
+    others, limits, crew = parse_settings(others, native_toolset(), {}), limits_of(own), crew_of(workers)
     batch = batch or (_LOCAL_BATCH if model and model.lower().startswith("hf:") else 1)
     if "max_seconds" not in own:
         # The episodes of a batch share the processor.
@@ -78,7 +78,8 @@ def run(
     out = out or records.default_run(data, agent, model, resume=resume)
     with (
         claimed(out, {"agent": agent, "model": model, "set": settings}, resume=resume, flag="--out"),
-        TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        # The workers of a cluster see the run's folder, but not this machine's temporary one.
+        TemporaryDirectory(prefix=".cache-", dir=out if crew.cluster else None, ignore_cleanup_errors=True) as scratch,
     ):
         check_same_tasks(out, before := records.read_records(out), tasks)
         write_json(out / records.CHOSEN_FILE, {"format": 1, "ids": [task.id for task in chosen]})

@@ -8,7 +8,7 @@ import typer
 from aftermap.apps.cli import views
 from aftermap.apps.cli.bench.options import Data
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
-from aftermap.apps.cli.options import Debug, Json
+from aftermap.apps.cli.options import Debug, Json, Scheduler
 from aftermap.core.text import counted
 
 _Names: TypeAlias = list[str] | None
@@ -38,6 +38,7 @@ def replay(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="DIR", help="Keep replay.json and the tools' files here.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -61,7 +62,14 @@ def replay(
             write_json(out / "replay.json", document)
         return document
 
-    carry_out(work, _show, as_json=as_json, debug=debug, status_of=lambda x: DONE if x["status"] == "same" else FAILED)
+    carry_out(
+        work,
+        _show,
+        as_json=as_json,
+        debug=debug,
+        scheduler=scheduler,
+        status_of=lambda x: DONE if x["status"] == "same" else FAILED,
+    )
 
 
 def _show(document: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from aftermap.apps.cli.bench.options import Data
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
-from aftermap.apps.cli.options import Debug, Json
+from aftermap.apps.cli.options import Debug, Json, Scheduler
 from aftermap.core.text import counted
 
 _SHOWN = 20
@@ -26,13 +26,16 @@ def run(
     tasks: Annotated[list[str] | None, typer.Option(metavar="KEY...", help="t1 to t5, or file stems.")] = None,
     question_ids: Annotated[list[str] | None, typer.Option(metavar="ID...", help="Only these questions.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="The first N of each dimension.")] = None,
-    workers: Annotated[int, typer.Option(metavar="N", help="Tasks at a time.")] = 1,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Tasks at a time. By default 1, or all of a cluster.")
+    ] = None,
     gpus: Annotated[str | None, typer.Option(metavar="LIST", help="Such as 0,1, dealt in turn; or none.")] = None,
     rate_limit: Annotated[float, typer.Option(metavar="S", help="Each worker's pause between tasks.")] = 1.0,
     output_dir: Annotated[Path, typer.Option(metavar="DIR", help="Where runs are kept.")] = Path("outputs"),
     run_name: Annotated[str | None, typer.Option(metavar="NAME", help="By default the model and the mode.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Do the tasks that have no answer yet.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check inputs, checkpoints and tools.")] = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -42,12 +45,12 @@ def run(
         from aftermap.api.context import runner
         from aftermap.benchmarks.dora.running import run as running
         from aftermap.benchmarks.dora.tasks import load_tasks
-        from aftermap.benchmarks.runner.crew import Crew
+        from aftermap.benchmarks.runner.crew import crew_of
         from aftermap.benchmarks.speakers import read_config
 
         tools = toolset or ("native" if agent == "builtin" else "dora")
         entrant = running.Entrant(read_config(model) if model else None, agent, tools, mode.lower())
-        crew = Crew(workers, gpus, rate_limit if model else 0)
+        crew = crew_of(workers, gpus, rate_limit if model else 0)
         chosen = load_tasks(data, tasks or (), question_ids or (), limit)
         if dry_run:
             return running.dry_run(data, chosen)
@@ -56,7 +59,9 @@ def run(
             data, chosen, entrant, folder, crew, resume=resume, progress=runner().progress, tell=_tell
         )
 
-    carry_out(work, _show_check if dry_run else _show, as_json=as_json, debug=debug, status_of=_status)
+    carry_out(
+        work, _show_check if dry_run else _show, as_json=as_json, debug=debug, scheduler=scheduler, status_of=_status
+    )
 
 
 def _tell(line: str) -> None:

@@ -9,7 +9,7 @@ import typer
 from aftermap.apps.cli import views
 from aftermap.apps.cli.bench.options import GeoData
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
-from aftermap.apps.cli.options import Debug, Json
+from aftermap.apps.cli.options import Debug, Json, Scheduler
 
 _COLUMNS = {"tasks": "Tasks", "same": "Same", "differs": "Differ", "failed": "Failed"}
 _SHOWN_CHARACTERS = 300
@@ -24,10 +24,13 @@ def replay(
     ] = None,
     ids: Annotated[list[str] | None, typer.Option(metavar="ID...", help="Only these tasks.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="The first N of each type.")] = None,
-    workers: Annotated[int, typer.Option(metavar="N", help="Tasks at a time.")] = 1,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Tasks at a time. By default 1, or all of a cluster.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="DIR", help="Keep replay.json and the tools' files here.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -45,7 +48,14 @@ def replay(
             write_json(out / "replay.json", document)
         return document
 
-    carry_out(work, _show, as_json=as_json, debug=debug, status_of=lambda x: DONE if x["status"] == "same" else FAILED)
+    carry_out(
+        work,
+        _show,
+        as_json=as_json,
+        debug=debug,
+        scheduler=scheduler,
+        status_of=lambda x: DONE if x["status"] == "same" else FAILED,
+    )
 
 
 def _show(document: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from aftermap.apps.cli.bench.suite_tasks import SUITE, Limit, SuiteFolder
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
-from aftermap.apps.cli.options import Debug, Json, SetFlags, settings_of
+from aftermap.apps.cli.options import Debug, Json, Scheduler, SetFlags, settings_of
 
 
 def run(
@@ -23,11 +23,14 @@ def run(
     min_steps: Annotated[int, typer.Option(min=0, metavar="N", help="Only tasks with so long a gold plan.")] = 0,
     limit: Limit = None,
     settings: SetFlags = None,
-    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes.")] = 1,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Processes. By default 1, or all of a cluster.")
+    ] = None,
     batch: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Episodes at once in a process: 16 for hf: models, else 1.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was stopped.")] = False,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -55,5 +58,10 @@ def run(
         say(f"Of {ran['tasks']:,} tasks: {counts}. The records are in {ran['run']}.")
 
     carry_out(
-        work, show, as_json=as_json, debug=debug, status_of=lambda x: FAILED if x["mishaps"] == x["tasks"] else DONE
+        work,
+        show,
+        as_json=as_json,
+        debug=debug,
+        scheduler=scheduler,
+        status_of=lambda x: FAILED if x["mishaps"] == x["tasks"] else DONE,
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias
 import typer
 
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
-from aftermap.apps.cli.options import Debug, Json
+from aftermap.apps.cli.options import Debug, Json, Scheduler
 
 SuiteFolder: TypeAlias = Annotated[Path, typer.Option("--data", metavar="DIR", help="The suite's folder.")]
 Limit: TypeAlias = Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N tasks.")]
@@ -39,7 +39,10 @@ def prepare(
 def replay(
     data: SuiteFolder = SUITE,
     limit: Limit = None,
-    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes.")] = 1,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Processes. By default 1, or all of a cluster.")
+    ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     debug: Debug = False,
 ) -> None:
@@ -51,7 +54,12 @@ def replay(
         return replaying.replay(data, limit=limit, workers=workers)
 
     carry_out(
-        work, _show_replay, as_json=as_json, debug=debug, status_of=lambda x: FAILED if x["differences"] else DONE
+        work,
+        _show_replay,
+        as_json=as_json,
+        debug=debug,
+        scheduler=scheduler,
+        status_of=lambda x: FAILED if x["differences"] else DONE,
     )
 
 

@@ -5,10 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from aftermap.api.context import announce
+from aftermap.api.context import announce, runner
 from aftermap.benchmarks.dora.checkpoints.catalogue import missing_checkpoints, published_card
 from aftermap.benchmarks.dora.release.preparing import MINIATURE_WARNING, is_miniature
 from aftermap.benchmarks.dora.replay.driver import DATA_FAULT, DIFFERS, NOT_CHECKED, SAME, Driver, Outcome
@@ -18,11 +19,14 @@ from aftermap.benchmarks.dora.tasks import Task, load_tasks
 from aftermap.benchmarks.dora.tools.segmenters import SEGMENTERS
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.toolset import dora_tools
-from aftermap.core.errors import InputError
+from aftermap.benchmarks.runner import jobs
+from aftermap.benchmarks.runner.crew import crew_of
+from aftermap.core.errors import AftermapError, InputError
 from aftermap.core.text import counted, suggest
 
 _COUNTS = ("steps", SAME, DIFFERS, "following", DATA_FAULT, NOT_CHECKED)
 _MOST_DIFFERENCES_A_STEP = 20
+_TIME_LIMIT_S = 3600
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,7 @@ def replay(root: Path, choices: Choices) -> dict[str, Any]:
     tools: dict[str, Counter[str]] = defaultdict(Counter)
     unchecked: Counter[str] = Counter()
     findings, replayed = [], 0
-    for position, task in enumerate(tasks, 1):
-        announce(f"Task {position} of {len(tasks)}: {task.question.id}")
-        outcomes = list(_outcomes(task, root, choices))
+    for task, outcomes in zip(tasks, _replayed(tasks, root, choices), strict=True):
         replayed += bool(outcomes)
         for outcome in outcomes:
             tools[outcome.step.tool or "?"].update(["steps", outcome.verdict])
@@ -85,6 +87,25 @@ def _check(choices: Choices) -> None:
             raise InputError(f"--masks-dir {folder}: there is no such folder.")
     if choices.keep and choices.keep.exists() and not choices.keep.is_dir():
         raise InputError(f"--out {choices.keep}: is a file, not a folder.")
+
+
+def _replayed(tasks: Sequence[Task], root: Path, choices: Choices) -> Iterator[list[Outcome]]:
+    if not (crew := crew_of(None)).cluster:
+        for position, task in enumerate(tasks, 1):
+            announce(f"Task {position} of {len(tasks)}: {task.question.id}")
+            yield _attempt(task, root, choices, 0)
+        return
+    ended: dict[str, jobs.Outcome] = {}
+    work = [jobs.Job(str(n), partial(_attempt, task, root, choices), _TIME_LIMIT_S) for n, task in enumerate(tasks)]
+    crew.run(work, lambda outcome: ended.update({outcome.key: outcome}), runner().progress)
+    for task, job in zip(tasks, work, strict=True):
+        if ended[job.key].error is not None:
+            raise AftermapError(f"Task {task.question.id} could not be replayed: {ended[job.key].error}")
+        yield ended[job.key].result
+
+
+def _attempt(task: Task, root: Path, choices: Choices, _worker: int) -> list[Outcome]:
+    return list(_outcomes(task, root, choices))
 
 
 def _outcomes(task: Task, root: Path, choices: Choices) -> Iterator[Outcome]:
