@@ -86,6 +86,23 @@ class Grid:
             parts.append(shapely.transform(cut, self._snapped_cells, interleaved=False))
         return np.concatenate(owners), np.concatenate(parts)
 
+    def turns_onto(self, boxes: Floats) -> Floats:
+        """For each box of the frame, the degrees that bring it onto the grid; NaN where it must be cut to fit."""
+        turns, met = np.full(len(boxes), np.nan), np.zeros(len(boxes), dtype=int)
+        left, low, right, high = boxes.T
+        for box, turn in self._surroundings():
+            west, south, east, north = box.bounds
+            met += (right >= west) & (left <= east) & (high >= south) & (low <= north)
+            turns[(left >= west) & (right <= east) & (low >= south) & (high <= north)] = turn
+        return np.where(met == 1, turns, np.nan)
+
+    def points_to_cells(self, points: Floats, turns: Floats) -> Floats:
+        """Vertices as `shapes_to_cells` places them, given the turn of each."""
+        x, y = points.T
+        if self.crs and len(points) and parse_crs(self.crs) != parse_crs(WGS84):
+            x, y = transformer(WGS84, self.crs).transform(x, y)
+        return np.column_stack(self._snapped_cells(x + turns, y))
+
     def outline(self) -> Geometry:
         """The ground that the grid covers, in its frame."""
         rows, cols = self.shape

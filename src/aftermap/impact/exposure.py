@@ -1,6 +1,6 @@
 """What lies in a footprint: ground, people, features and lines, as rows with a state, a band and a zone."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -9,20 +9,23 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Ints, sum_by
+from aftermap.core.arrays import Bools, Floats, Geometries
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.text import counted, listing
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.impact.overlap import missing_the_hazard
-from aftermap.impact.people import people_in_cells, people_in_polygons
+from aftermap.impact.people import people_in_cells, people_in_polygons, people_in_rings
+from aftermap.impact.stretches import stretches_of
 from aftermap.impact.tally import state_columns, tally
 from aftermap.impact.ways import ways_of
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
-from aftermap.spatial.footprint import UNAFFECTED, Footprint
-from aftermap.spatial.metric import Planar
-from aftermap.spatial.polygons import subtract, touching
-from aftermap.spatial.segments import Segments, cut_at_polygons, segments_of
+from aftermap.spatial.footprint import Footprint
+from aftermap.spatial.metric import Planar, areas_by_group
+from aftermap.spatial.polygons import polygon_parts, subtract
+from aftermap.spatial.rings import Rings
+from aftermap.spatial.segments import Segments, segments_of
+from aftermap.spatial.sieve import sifted
 from aftermap.spatial.zones import Zones
 
 BuildingRule: TypeAlias = Literal["touch", "centroid"]
@@ -32,13 +35,14 @@ RESERVED_COLUMNS = ("state", "band", "zone", "count", "length_km")
 _NOTABLE_SHARE, _WHOLE_SHARE = 0.005, 0.9999
 
 
-def exposed_ground(footprint: Footprint, *, zones: Zones | None = None) -> Table:
+def exposed_ground(footprint: Footprint, *, zones: Zones | None = None, runner: Runner = IN_PROCESS) -> Table:
     """`area_km2`; NaN for unaffected ground that has no boundary."""
 
-    def measure(shapes: Geometries, groups: Ints, count: int) -> Floats:
-        return sum_by(groups, np.where(shapely.is_missing(shapes), np.nan, footprint.metric.areas(shapes) / 1e6), count)
+    def measure(rings: Rings, count: int) -> Floats:
+        return areas_by_group(rings, count, metric=footprint.metric, runner=runner) / 1e6
 
-    return Table(rows=tally(footprint, zones, measure, "area_km2"), units={"area_km2": "km2"}, measure="area_km2")
+    rows = tally(footprint, zones, measure, "area_km2", runner=runner)
+    return Table(rows=rows, units={"area_km2": "km2"}, measure="area_km2")
 
 
 def exposed_people(
@@ -52,14 +56,13 @@ def exposed_people(
         notes.append(f"{population.title}: has no count for {counted(unknown, 'row')}; nobody is counted there.")
     people, spread = np.nan_to_num(people), shapely.area(geometries) > 0
     points = replace(population, rows=population.rows.assign(people=people)[~spread])
-    rows = _classified(points, footprint, zones, "centroid")
+    rows = _classified(points, footprint, zones, "centroid", runner)
     if not spread.any():
         notes += missing_the_hazard(population, footprint)
         return replace(population, rows=rows, measure="people", assumptions=(), warnings=tuple(notes))
     metric = Planar(1) if footprint.frame.pixels else footprint.metric
-    shared = tally(
-        footprint, zones, partial(people_in_polygons, geometries[spread], people[spread], metric=metric), "people"
-    )
+    measure = partial(people_in_polygons, geometries[spread], people[spread], metric=metric, runner=runner)
+    shared = tally(footprint, zones, measure, "people", everywhere=people[spread].sum(), runner=runner)
     return Table(
         rows=pd.concat([shared, rows[shared.columns]], ignore_index=True),
         units={"people": "people"},
@@ -70,10 +73,16 @@ def exposed_people(
 
 
 def exposed_features(
-    layer: Features, footprint: Footprint, *, noun: str, zones: Zones | None = None, rule: BuildingRule = "touch"
+    layer: Features,
+    footprint: Footprint,
+    *,
+    noun: str,
+    zones: Zones | None = None,
+    rule: BuildingRule = "touch",
+    runner: Runner = IN_PROCESS,
 ) -> Features:
     """Each feature in the area, with a `count` of 1. One without a location is unobserved."""
-    rows = _classified(layer, footprint, zones, rule).assign(count=1)
+    rows = _classified(layer, footprint, zones, rule, runner).assign(count=1)
     assumptions = []
     if (shapely.area(layer.geometries) > 0).any():
         test = "their outline touches" if rule == "touch" else "their centroid lies in"
@@ -100,7 +109,12 @@ def only_damaged(layer: Features) -> list[str]:
 
 
 def exposed_lines(
-    layer: Features, footprint: Footprint, *, zones: Zones | None = None, road_classes: Sequence[str] | None = None
+    layer: Features,
+    footprint: Footprint,
+    *,
+    zones: Zones | None = None,
+    road_classes: Sequence[str] | None = None,
+    runner: Runner = IN_PROCESS,
 ) -> Features:
     """A row for the part of each line in one state, band and zone, with its `length_km`. With `road_classes`, the
     lines are roads, and are the same ways that the network is built from."""
@@ -108,38 +122,21 @@ def exposed_lines(
         rows, segments, assumptions = layer.rows, segments_of(layer.geometries), list[str]()
     else:
         rows, segments, assumptions = _roads(layer, road_classes)
-    borders = [footprint.edges(), footprint.permanent, *([zones.shapes] if zones is not None else [])]
-    segments = cut_at_polygons(segments, np.concatenate(borders))
-    left, right = (shapely.points(side) for side in segments.sides())
-    inside = footprint.in_area(left) | footprint.in_area(right)
-    segments, left, right = segments[inside], left[inside], right[inside]
-    if not len(segments):
+    bridge = rows["bridge"].to_numpy(dtype=bool, na_value=False) if "bridge" in rows else None
+    drawn = np.concatenate([layer.geometries, np.full(len(rows) - len(layer), None)])
+    found = stretches_of(segments, drawn, footprint, zones, bridge, runner=runner)
+    if not len(found.line):
         raise NotApplicableError(
             f"{layer.title}: no line of the classes counted (road_classes) is in the assessed area."
         )
-    codes = footprint.classify_segments(segments)
-    if footprint.hazard == "flood" and "bridge" in rows:
-        bridge = rows["bridge"].to_numpy(dtype=bool, na_value=False)[segments.line]
-        if (spans := bridge & (codes >= 0)).any():
-            codes[spans] = UNAFFECTED
-            assumptions.append("Bridges over the flood are not counted as flooded road.")
-        # Permanent water is no part of the flood, so such a road is already unaffected.
-        if (touching(left, footprint.permanent) & touching(right, footprint.permanent) & ~bridge).any():
-            assumptions.append(
-                "A road across permanent water is taken as a bridge, whether or not it is marked as one."
-            )
-    zone = np.minimum(zones.locate(left), zones.locate(right)) if zones is not None else np.zeros_like(codes)
-    keys = pd.DataFrame({"line": segments.line, "code": codes, "zone": zone})
-    stretch = keys.groupby(["line", "code", "zone"]).ngroup().to_numpy()
-    _, first = np.unique(stretch, return_index=True)
-    added: dict[str, Any] = state_columns(codes[first], footprint)
+    added: dict[str, Any] = state_columns(found.code, footprint)
     if zones is not None:
-        added["zone"] = zones.column(zone[first])
-    added["length_km"] = sum_by(stretch, footprint.metric.distances(segments.start, segments.end), len(first)) / 1000
-    added["geometry"] = segments.joined(stretch, len(first))
+        added["zone"] = zones.column(found.zone)
+    added |= {"length_km": found.length_km, "geometry": found.geometry}
+    assumptions += found.assumptions
     return replace(
         layer,
-        rows=_with_columns(rows.iloc[segments.line[first]], added),
+        rows=_with_columns(rows.iloc[found.line], added),
         units={**layer.units, "length_km": "km"},
         measure="length_km",
         assumptions=tuple(assumptions),
@@ -156,20 +153,29 @@ def _roads(layer: Features, road_classes: Sequence[str]) -> tuple[pd.DataFrame, 
         if column in rows and len(merged):
             rows.loc[merged, column] = ways.rows[column].iloc[merged].astype(rows[column].dtype)
     notes = list(ways.assumptions)
-    if others := set(layer.texts("road_class")) - {None, *road_classes}:
+    if others := set(layer.rows.get("road_class", pd.Series()).dropna().unique()) - set(road_classes):
         notes.append(f"{layer.title}: not counted as roads (road_classes): {listing(sorted(map(str, others)))}.")
     return rows, ways.segments, notes
 
 
-def _classified(layer: Features, footprint: Footprint, zones: Zones | None, rule: BuildingRule) -> pd.DataFrame:
-    geometries = layer.geometries
-    places = shapely.point_on_surface(geometries)
-    kept = footprint.in_area(places) | shapely.is_missing(places)
+def _classified(
+    layer: Features, footprint: Footprint, zones: Zones | None, rule: BuildingRule, runner: Runner
+) -> pd.DataFrame:
+    geometries, rows = layer.geometries, layer.rows
+
+    def by_place(polygons: Geometries, judge: Callable[[Geometries], np.ndarray]) -> np.ndarray:
+        return sifted(layer.boxes, polygons, judge, lambda near: shapely.point_on_surface(geometries[near]))
+
+    kept: Bools | slice = slice(None)
+    if footprint.area is not None:
+        kept = by_place(polygon_parts(np.array([footprint.area]))[1], footprint.in_area) | shapely.is_missing(
+            geometries
+        )
     tested = geometries[kept] if rule == "touch" else shapely.centroid(geometries[kept])
-    added: dict[str, Any] = state_columns(footprint.classify(tested), footprint)
+    added: dict[str, Any] = state_columns(footprint.classify(tested, runner=runner), footprint)
     if zones is not None:
-        added["zone"] = zones.column(zones.locate(places[kept]))
-    return _with_columns(layer.rows[kept], added)
+        added["zone"] = zones.column(by_place(zones.polygons, zones.locate)[kept])
+    return _with_columns(rows[kept], added)
 
 
 def moved_aside(columns: Collection[str]) -> dict[str, str]:
@@ -187,30 +193,30 @@ def _with_columns(rows: pd.DataFrame, added: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _people_on_grid(population: Raster, footprint: Footprint, zones: Zones | None, runner: Runner) -> Table:
-    def measure(shapes: Geometries, groups: Ints, count: int) -> Floats:
-        return people_in_cells(population, shapes, groups, count, runner=runner).people
-
-    _, pieces = footprint.clip(footprint.pieces)
+    _, pieces = footprint.pieces_in_area
     bounded = [shape for shape in (footprint.area, footprint.extent) if shape is not None]
-    shapes = np.concatenate([pieces, np.array(bounded[:1] or [None], dtype=object)])
-    cells = people_in_cells(population, shapes, np.r_[np.zeros(len(pieces), dtype=int), 1], 2, runner=runner)
+    # The ground that figures are about, and then all ground if that counts too.
+    shapes = np.array(bounded[:1] + [None] * (footprint.area is None), dtype=object)
+    cells = people_in_cells(population, shapes, np.arange(len(shapes)), len(shapes), runner=runner)
     uncovered = _uncovered(np.array([population.grid.outline()]), footprint)
-    if not cells.valid_cells[1] or uncovered > _WHOLE_SHARE:
+    if not cells.valid_cells[0] or uncovered > _WHOLE_SHARE:
         raise InputError(
             f"{population.title}: does not overlap the {footprint.hazard} of {footprint.title}, or has no value there. "
             "Check that it is the right file and CRS."
         )
     assumptions = [f"People are spread evenly within each cell of {population.title}."]
     warnings = _coverage_notes(population, uncovered)
-    if len(pieces) and not cells.valid_cells[0]:
+    measure = partial(people_in_rings, population, runner=runner)
+    rows = tally(footprint, zones, measure, "people", everywhere=cells.people[-1], runner=runner)
+    nobody = len(pieces) and not rows["people"][rows["state"] == "affected"].any()
+    if nobody and not people_in_cells(population, pieces, np.zeros(len(pieces), int), 1, runner=runner).valid_cells[0]:
         warnings.append(
             f"{population.title}: has only nodata under the {footprint.hazard}, so nobody is counted there."
         )
-    if (missing := cells.missing_cells[1]) > 1e-3:
+    if (missing := cells.missing_cells[0]) > 1e-3:
         warnings.append(
             f"{population.title}: {counted(max(1, round(missing)), 'cell')} missing (nodata), taken as empty."
         )
-    rows = tally(footprint, zones, measure, "people")
     return Table(
         rows=rows,
         units={"people": "people"},
@@ -222,8 +228,15 @@ def _people_on_grid(population: Raster, footprint: Footprint, zones: Zones | Non
 
 def _uncovered(covered: Geometries, footprint: Footprint) -> float:
     """The share of the affected ground that lies outside `covered`."""
-    _, pieces = footprint.clip(footprint.pieces)
-    return float(shapely.area(subtract(pieces, covered)[1]).sum() / shapely.area(pieces).sum()) if len(pieces) else 0
+    _, pieces = footprint.pieces_in_area
+    if not len(pieces):
+        return 0
+    doubtful = pieces
+    if len(covered) == 1:
+        shapely.prepare(covered)
+        around = partial(shapely.covers, covered[0])
+        doubtful = pieces[~sifted(shapely.bounds(pieces), polygon_parts(covered)[1], around, pieces.__getitem__)]
+    return float(shapely.area(subtract(doubtful, covered)[1]).sum() / shapely.area(pieces).sum())
 
 
 def _coverage_notes(population: Raster | Features, share: float) -> list[str]:

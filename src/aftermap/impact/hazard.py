@@ -78,7 +78,7 @@ def limit(
             raise InputError(f"{area.title}: does not overlap {footprint.title}, so nothing in it was observed.")
         require_near(area, footprint)
         footprint = replace(footprint, area=boundary).noting(assumptions=[f"Figures are clipped to {area.title}."])
-        if len(footprint.pieces) and not len(footprint.clip(footprint.pieces)[1]):
+        if len(footprint.pieces) and not len(footprint.pieces_in_area[1]):
             if footprint.extent is None:
                 raise InputError(
                     f"{area.title}: does not overlap {footprint.title}. Polygons do not say how far the ground was "

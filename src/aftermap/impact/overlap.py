@@ -9,7 +9,7 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.spatial.footprint import Footprint
 from aftermap.spatial.metric import ELLIPSOID
-from aftermap.spatial.polygons import touching
+from aftermap.spatial.polygons import any_touching, touching
 
 # A few hospitals can all lie outside a flood; a layer with nothing this close is of somewhere else.
 _NEAR_KM = 20
@@ -40,14 +40,14 @@ def far_away(layer: Raster | Features, footprint: Footprint) -> list[str]:
 
 def missing_the_hazard(layer: Features, footprint: Footprint) -> list[str]:
     """A warning if the layer stops short of the affected ground, where its zero may only be a gap in the data."""
-    shapes, (_, pieces) = _located(layer), footprint.clip(footprint.pieces)
-    if not len(shapes) or not len(pieces) or touching(shapes, pieces).any():
+    shapes, (_, pieces) = _located(layer), footprint.pieces_in_area
+    if not len(shapes) or not len(pieces) or any_touching(shapes, pieces):
         return []
     gap_km = 0 if footprint.frame.pixels else _gap_km(shapes, pieces)
     # A handful of sites beside the hazard is the usual case, not a sign of missing data.
     if gap_km < _BESIDE_KM and layer.role in ("facilities", "shelters", "places"):
         return []
-    spanned = shapely.convex_hull(shapely.multipoints(shapely.get_coordinates(shapes)))
+    spanned = shapely.convex_hull(shapely.linestrings(np.repeat(shapely.get_coordinates(shapes), 2, axis=0)))
     if gap_km < _BESIDE_KM and touching(pieces, np.array([spanned])).any():
         return []
     nearest = f" (the nearest is {gap_km:,.1f} km away)" if gap_km >= 0.05 else ""
@@ -69,7 +69,7 @@ def _located(layer: Features) -> Geometries:
 
 
 def _gap_km(first: Geometries, second: Geometries) -> float:
-    if len(shapely.STRtree(first).query(second, predicate="intersects")[0]):
+    if any_touching(first, second):
         return 0.0
     # A sample is enough to tell near from far.
     first = first[:: max(1, len(first) // 2000)]

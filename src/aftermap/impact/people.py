@@ -12,12 +12,16 @@ from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.spatial.coverage import Coverage, map_coverage
+from aftermap.spatial.integrals import rings_to_cells, sums_within
 from aftermap.spatial.metric import ELLIPSOID, Metric, Planar, metric_of
 from aftermap.spatial.polygons import intersect, polygon_parts
+from aftermap.spatial.rings import Rings
 from aftermap.spatial.zones import Zones
 
 # Polygons of people are cut to about the cell of a population grid, or coarser where that would be too many.
 _PIECE_M, _MOST_PIECES = 100, 100_000
+_PLACED_VERTICES = 250_000
+_ROUNDING = 3e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +37,27 @@ def people_in_cells(
     population: Raster, shapes: Geometries, groups: Ints, count: int, *, runner: Runner = IN_PROCESS
 ) -> CellSums:
     """A shape of None stands for the whole grid."""
-    tiles = map_coverage(population, shapes, groups, partial(_sum_cells, count), runner=runner)
-    return CellSums(*sum(tiles, np.zeros((3, count))))
+    owner, polygons = polygon_parts(shapes)
+    everywhere = groups[shapely.is_missing(shapes)]
+    grids = np.full(len(everywhere), shapely.box(0, 0, *population.grid.shape[::-1]))
+    rings = [rings_to_cells(Rings.of(polygons, groups[owner]), population.grid), Rings.of(grids, everywhere)]
+    return CellSums(*np.maximum(sums_within(population, Rings.joined(rings), count, _all_weights, runner=runner), 0))
+
+
+def people_in_rings(population: Raster, rings: Rings, count: int, *, runner: Runner = IN_PROCESS) -> Floats:
+    placed = [rings_to_cells(chunk, population.grid) for chunk in rings.chunks(_PLACED_VERTICES)]
+    return sums_within(population, Rings.joined(placed or [rings]), count, _people, runner=runner)[0]
 
 
 def people_in_polygons(
-    polygons: Geometries, people: Floats, shapes: Geometries, groups: Ints, count: int, *, metric: Metric
+    polygons: Geometries, people: Floats, rings: Rings, count: int, *, metric: Metric, runner: Runner = IN_PROCESS
 ) -> Floats:
-    """Each polygon gives a shape the share of its people that the shape covers. A shape of None covers all."""
-    polygon, shape, parts = intersect(polygons, shapes)
-    shares = metric.areas(parts) / metric.areas(polygons)[polygon]
-    everyone = np.bincount(groups[shapely.is_missing(shapes)], minlength=count) * people.sum()
-    return np.bincount(groups[shape], people[polygon] * shares, minlength=count) + everyone
+    """Each polygon gives a ring the share of its people that the ring encloses."""
+    polygon, ring, parts = intersect(polygons, rings.polygons(with_holes=False), runner=runner)
+    shares = people[polygon] * metric.areas(parts) / metric.areas(polygons)[polygon]
+    sums, terms = (sum_by(rings.groups[ring], each, count) for each in (shares * rings.signs[ring], shares))
+    # A hole may hold all the people of its shell.
+    return np.where(np.abs(sums) > _ROUNDING * terms, sums, 0)
 
 
 def people_at_points(
@@ -142,10 +155,12 @@ def _less_zones(shares: pd.DataFrame, outside: int) -> pd.DataFrame:
     return shares.assign(people=left)[left > 1e-6 * shares["people"]]
 
 
-def _sum_cells(count: int, cells: Coverage) -> Floats:
-    missing = np.isnan(cells.value)
-    weights = (np.where(missing, 0, cells.value), ~missing, missing)
-    return np.array([np.bincount(cells.group, cells.fraction * weight, minlength=count) for weight in weights])
+def _people(values: Floats) -> list[Floats]:
+    return [np.where(np.isnan(values), 0, values)]
+
+
+def _all_weights(values: Floats) -> list[np.ndarray]:
+    return [*_people(values), ~np.isnan(values), np.isnan(values)]
 
 
 def _inhabited_cells(width: int, cells: Coverage) -> pd.DataFrame:

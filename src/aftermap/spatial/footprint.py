@@ -1,6 +1,7 @@
 """A footprint: ground in three states, affected (in classes), unaffected and not observed."""
 
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,13 +10,16 @@ import shapely
 from aftermap.core.arrays import Geometries, Geometry, Ints, no_geometries
 from aftermap.grid.frames import EARTH, Frame
 from aftermap.grid.grid import Grid
+from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.cards import Card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.layers.values import Value
-from aftermap.spatial.metric import Metric, metric_of
-from aftermap.spatial.polygons import highest_touching, intersect, touching
+from aftermap.spatial.metric import Metric, areas_by_group, metric_of
+from aftermap.spatial.polygons import highest_touching, intersect, polygon_parts, touching
+from aftermap.spatial.rings import Rings
 from aftermap.spatial.segments import Segments
+from aftermap.spatial.sieve import sifted
 
 STATES = ("affected", "unaffected", "unobserved")
 # Codes of ground that is in no class of the legend. They rank below the classes, and the unknown above the safe.
@@ -74,15 +78,34 @@ class Footprint(Value):
     def metric(self) -> Metric:
         return metric_of(self.frame, self.title)
 
-    def classify(self, geometries: Geometries) -> Ints:
+    @cached_property
+    def rings(self) -> Rings:
+        """Of the pieces, grouped by class."""
+        owner, polygons = polygon_parts(self.pieces)
+        return Rings.of(polygons, self.classes[owner].astype(int))
+
+    @cached_property
+    def pieces_in_area(self) -> tuple[Ints, Geometries]:
+        return self.clip(self.pieces)
+
+    @property
+    def rings_in_area(self) -> Rings:
+        if self.area is None:
+            return self.rings
+        owner, parts = self.pieces_in_area
+        return Rings.of(parts, self.classes[owner].astype(int))
+
+    def classify(self, geometries: Geometries, *, runner: Runner = IN_PROCESS) -> Ints:
         """The worst class each geometry touches; else UNOBSERVED if any of it is; else UNAFFECTED."""
         polygons = np.concatenate([self.pieces, self.gaps])
         ranks = np.concatenate([self.classes, np.full(len(self.gaps), UNOBSERVED)]).astype(int)
-        codes = highest_touching(geometries, polygons, ranks, otherwise=UNAFFECTED)
+        codes = highest_touching(geometries, polygons, ranks, otherwise=UNAFFECTED, runner=runner)
         seen = shapely.is_geometry(geometries)
         if self.extent is not None:
             shapely.prepare(self.extent)
-            seen &= shapely.covers(self.extent, geometries)
+            _, outline = polygon_parts(np.array([self.extent]))
+            covered = partial(shapely.covers, self.extent)
+            seen &= sifted(shapely.bounds(geometries), outline, covered, geometries.__getitem__)
         return np.where(seen, codes, np.maximum(codes, UNOBSERVED))
 
     def edges(self) -> Geometries:
@@ -115,7 +138,7 @@ class Footprint(Value):
     def summary(self) -> dict[str, Any]:
         if self.frame.pixels and self.frame.pixel_size_m is None:
             return {"hazard": self.hazard, "pixels": float(shapely.area(self.pieces).sum())}
-        areas = np.bincount(self.classes, self.metric.areas(self.pieces), minlength=len(self.legend)) / 1e6
+        areas = areas_by_group(self.rings, len(self.legend), metric=self.metric) / 1e6
         return {
             "hazard": self.hazard,
             "km2_before_clipping": dict(zip(self.legend, areas.tolist(), strict=True)),

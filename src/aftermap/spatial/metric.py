@@ -10,7 +10,9 @@ import shapely
 from aftermap.core.arrays import Floats, Geometries, sum_by
 from aftermap.core.errors import InputError
 from aftermap.grid.frames import Frame
+from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.spatial.polygons import polygon_parts
+from aftermap.spatial.rings import Rings
 from aftermap.spatial.segments import segments_of
 
 _WGS84 = pyproj.Geod(ellps="WGS84")
@@ -19,6 +21,9 @@ _WGS84 = pyproj.Geod(ellps="WGS84")
 class Metric(Protocol):
     def areas(self, geometries: Geometries) -> Floats:
         """Square metres; 0 for points, lines and None."""
+
+    def ring_areas(self, rings: Rings) -> Floats:
+        """Square metres inside each ring."""
 
     def distances(self, start: Floats, end: Floats) -> Floats:
         """Metres between the rows of two (n, 2) arrays."""
@@ -30,20 +35,16 @@ class Ellipsoid:
 
     def areas(self, geometries: Geometries) -> Floats:
         owner, polygons = polygon_parts(geometries)
-        if not len(polygons):
-            return np.zeros(len(geometries))
-        _, points, (ring_starts, polygon_starts) = shapely.to_ragged_array(polygons)
-        ring_of = np.repeat(np.arange(len(ring_starts) - 1), np.diff(ring_starts))
+        return areas_by_group(Rings.of(polygons, owner), len(geometries), metric=self)
+
+    def ring_areas(self, rings: Rings) -> Floats:
         # Green's theorem, with Simpson's rule along each edge. Unlike geodesic edges, this is exactly additive when
         # overlay cuts a polygon in two.
-        lon, lat = np.radians(points).T
+        lon, lat = np.radians(rings.points[:, 0]), np.radians(rings.points[:, 1])
         height = _area_from_equator(lat)
-        base = height[ring_starts[:-1]][ring_of[:-1]]
+        base = np.repeat(height[rings.starts[:-1]], np.diff(rings.starts))[:-1]
         mean_height = (height[:-1] + 4 * _area_from_equator((lat[:-1] + lat[1:]) / 2) + height[1:]) / 6 - base
-        strips = np.where(np.diff(ring_of) == 0, np.diff(lon) * mean_height, 0)
-        ring_areas = -np.abs(sum_by(ring_of[:-1], strips, len(ring_starts) - 1))
-        ring_areas[polygon_starts[:-1]] *= -1
-        return sum_by(owner, np.add.reduceat(ring_areas, polygon_starts[:-1]), len(geometries))
+        return np.abs(rings.sums(np.diff(lon) * mean_height))
 
     def distances(self, start: Floats, end: Floats) -> Floats:
         if len(start) == 1:  # pyproj would take a one-element array for a scalar.
@@ -59,6 +60,9 @@ class Planar:
 
     def areas(self, geometries: Geometries) -> Floats:
         return np.nan_to_num(shapely.area(geometries)) * self.cell_m**2
+
+    def ring_areas(self, rings: Rings) -> Floats:
+        return np.abs(rings.turning_areas()) * self.cell_m**2
 
     def distances(self, start: Floats, end: Floats) -> Floats:
         return np.hypot(*(end - start).T) * self.cell_m
@@ -77,6 +81,12 @@ def metric_of(frame: Frame, title: str) -> Metric:
             "State `pixel_size_m` for it in event.toml."
         )
     return Planar(frame.pixel_size_m)
+
+
+def areas_by_group(rings: Rings, count: int, *, metric: Metric, runner: Runner = IN_PROCESS) -> Floats:
+    """Square metres in each of `count` groups."""
+    areas = np.concatenate([np.empty(0), *runner.map(metric.ring_areas, rings.chunks(), "Measuring areas")])
+    return sum_by(rings.groups, areas * rings.signs, count)
 
 
 def lengths(lines: Geometries, metric: Metric) -> Floats:

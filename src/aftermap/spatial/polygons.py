@@ -7,19 +7,28 @@ import shapely
 from numpy.typing import NDArray
 
 from aftermap.core.arrays import Bools, Geometries, Ints, no_geometries
+from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.spatial.sieve import sifted, worth_sifting
 
 Rank = TypeVar("Rank", bound=np.generic)
-_POLYGON = shapely.GeometryType.POLYGON
+_POLYGON, _MULTIPOLYGON = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
 # Intersection takes time in proportion to the vertices of both sides, however small their overlap.
 _MOST_VERTICES = 2000
+# The side that is cut is first clipped to the other's box, which is much quicker than halving it.
+_MOST_CUT_VERTICES = 30_000
+# The work that is handed to one core at a time.
+_STRIP_VERTICES, _STRIP_SHAPES = 100_000, 40_000
 
 
 def single_parts(geometries: Geometries) -> tuple[Ints, Geometries]:
     """Every non-empty point, line and polygon inside `geometries`."""
     owner, parts = np.arange(len(geometries)), geometries
-    while (shapely.get_type_id(parts) > _POLYGON).any():
-        parts, index = shapely.get_parts(parts, return_index=True)
-        owner = owner[index]
+    while (several := shapely.get_type_id(parts) > _POLYGON).any():
+        # Taking a geometry apart copies it, so single ones are left alone.
+        inner, index = shapely.get_parts(parts[several], return_index=True)
+        source = np.concatenate([np.flatnonzero(~several), np.flatnonzero(several)[index]])
+        order = np.argsort(source, kind="stable")
+        owner, parts = owner[source[order]], np.concatenate([parts[~several], inner])[order]
     present = shapely.is_geometry(parts) & ~shapely.is_empty(parts)
     return owner[present], parts[present]
 
@@ -58,32 +67,75 @@ def subtract(geometries: Geometries, cutters: Geometries) -> tuple[Ints, Geometr
     left = geometries.copy()
     if len(geometries) and len(cutters):
         _, cutters = subdivide(cutters)
-        target, cutter = shapely.STRtree(cutters).query(geometries, predicate="intersects")
+        target, cutter = meeting(geometries, cutters)
+        alone = np.bincount(target)[target] == 1
+        shapely.prepare(cutters)
+        swallowed = shapely.contains_properly(cutters[cutter], geometries[target])
+        left[target[swallowed]] = None
+        once = alone & ~swallowed
+        left[target[once]] = shapely.difference(geometries[target[once]], cutters[cutter[once]])
+        again = ~alone & shapely.is_geometry(left[target])
+        target, cutter = target[again], cutter[again]
         for pairs in grouped(target):
             index = target[pairs[0]]
             left[index] = shapely.difference(geometries[index], shapely.union_all(cutters[cutter[pairs]]))
     return _without_hairlines(*polygon_parts(left))
 
 
-def intersect(first: Geometries, second: Geometries) -> tuple[Ints, Ints, Geometries]:
+def meeting(first: Geometries, second: Geometries) -> tuple[Ints, Ints]:
+    """The indices of each pair that intersects, in order of the first."""
+    # Only the querying side is prepared, so the intricate one must query: the other way is 100 times slower.
+    if shapely.get_num_coordinates(first).mean() >= shapely.get_num_coordinates(second).mean():
+        i, j = shapely.STRtree(second).query(first, predicate="intersects")
+        return i, j
+    j, i = shapely.STRtree(first).query(second, predicate="intersects")
+    order = np.argsort(i, kind="stable")
+    return i[order], j[order]
+
+
+def intersect(first: Geometries, second: Geometries, *, runner: Runner = IN_PROCESS) -> tuple[Ints, Ints, Geometries]:
     """The ground common to each pair, possibly in several pieces, with the index on either side."""
-    (first_owner, first), (second_owner, second) = subdivide(first), subdivide(second)
+    (first_owner, first), (second_owner, second) = polygon_parts(first), subdivide(second)
     if not len(first) or not len(second):
         return np.empty(0, dtype=int), np.empty(0, dtype=int), no_geometries()
-    j, i = shapely.STRtree(first).query(second, predicate="intersects")
+    strips = _strips(first, second, shapely.get_num_coordinates(first), _STRIP_VERTICES)
+    found = runner.map(_intersect_strip, [(first[i], second[j]) for i, j in strips], "Overlaying")
+    pairs = [(own[i], other[j], parts) for (own, other), (i, j, parts) in zip(strips, found, strict=True)]
+    i, j, parts = map(np.concatenate, zip(*pairs, strict=True))
+    return first_owner[i], second_owner[j], parts
+
+
+def _intersect_strip(job: tuple[Geometries, Geometries]) -> tuple[Ints, Ints, Geometries]:
+    (owner, first), second = subdivide(job[0], _MOST_CUT_VERTICES), _copies(job[1])
     shapely.prepare(second)
+    j, i = shapely.STRtree(first).query(second, predicate="intersects")
     common = first[i]
     crossing = ~shapely.contains_properly(second[j], common)
     common[crossing] = shapely.intersection(common[crossing], second[j[crossing]])
     pair, parts = _without_hairlines(*polygon_parts(common))
-    return first_owner[i[pair]], second_owner[j[pair]], parts
+    return owner[i[pair]], j[pair], parts
 
 
-def subdivide(geometries: Geometries) -> tuple[Ints, Geometries]:
+def _strips(first: Geometries, second: Geometries, work: Ints, most: int) -> list[tuple[Ints, Ints]]:
+    """`first` shared out from south to north, each share with those of `second` that reach its latitudes."""
+    if work.sum() <= most:
+        return [(np.arange(len(first)), np.arange(len(second)))]
+    own, other = shapely.bounds(first)[:, 1::2], shapely.bounds(second)[:, 1::2]
+    order = np.argsort(own[:, 0] + own[:, 1])[: np.count_nonzero(~np.isnan(own[:, 0]))]
+    shares = [np.sort(order[each]) for each in grouped(np.cumsum(work[order]) // most)]
+    return [(i, np.flatnonzero((other[:, 1] >= own[i, 0].min()) & (other[:, 0] <= own[i, 1].max()))) for i in shares]
+
+
+def _copies(geometries: Geometries) -> Geometries:
+    """A prepared geometry builds its index as it is used, so threads cannot share one."""
+    return np.asarray(shapely.force_2d(geometries))
+
+
+def subdivide(geometries: Geometries, most: int = _MOST_VERTICES) -> tuple[Ints, Geometries]:
     """Halve intricate polygons until each is quick to intersect."""
     owner, polygons = polygon_parts(geometries)
     for _ in range(24):
-        intricate = shapely.get_num_coordinates(polygons) > _MOST_VERTICES
+        intricate = shapely.get_num_coordinates(polygons) > most
         if not intricate.any():
             break
         west, south, east, north = shapely.bounds(polygons[intricate]).T
@@ -98,20 +150,53 @@ def subdivide(geometries: Geometries) -> tuple[Ints, Geometries]:
 
 
 def highest_touching(
-    geometries: Geometries, polygons: Geometries, ranks: NDArray[Rank], *, otherwise: float = -1
+    geometries: Geometries,
+    polygons: Geometries,
+    ranks: NDArray[Rank],
+    *,
+    otherwise: float = -1,
+    runner: Runner = IN_PROCESS,
 ) -> NDArray[Rank]:
     """For each geometry, the highest rank among the polygons it touches; `otherwise` must be below every rank."""
-    highest = np.full(len(geometries), otherwise, dtype=ranks.dtype)
-    if len(geometries) and len(polygons):
-        # Only the querying side is prepared, so the intricate polygons must query: the other way is 100 times slower.
-        polygon, geometry = shapely.STRtree(geometries).query(polygons, predicate="intersects")
-        np.maximum.at(highest, geometry, ranks[polygon])
-    return highest
+
+    def judge(shapes: Geometries) -> NDArray[Rank]:
+        highest = np.full(len(shapes), otherwise, dtype=ranks.dtype)
+        if len(shapes) and len(polygons):
+            strips = _strips(shapes, polygons, np.ones(len(shapes), dtype=int), _STRIP_SHAPES)
+            found = runner.map(_touching_pairs, [(shapes[i], polygons[j]) for i, j in strips], "Overlaying")
+            for (own, other), (polygon, shape) in zip(strips, found, strict=True):
+                np.maximum.at(highest, own[shape], ranks[other[polygon]])
+        return highest
+
+    # The sieve sorts out little among many small polygons.
+    few = (
+        len(polygons) < len(geometries) / 20 and np.isin(shapely.get_type_id(polygons), (_POLYGON, _MULTIPOLYGON)).all()
+    )
+    if few and worth_sifting(len(geometries), polygons):
+        return sifted(shapely.bounds(geometries), polygon_parts(polygons)[1], judge, geometries.__getitem__)
+    return judge(geometries)
+
+
+def _touching_pairs(job: tuple[Geometries, Geometries]) -> Ints:
+    shapes, polygons = job[0], job[1].copy()
+    prepared = shapely.is_prepared(polygons)
+    polygons[prepared] = _copies(polygons[prepared])
+    # The polygons query, for the reason given in `meeting`.
+    return np.asarray(shapely.STRtree(shapes).query(polygons, predicate="intersects"))
 
 
 def touching(geometries: Geometries, polygons: Geometries) -> Bools:
     """Whether each geometry touches any of the polygons."""
     return highest_touching(geometries, polygons, np.zeros(len(polygons), dtype=int)) == 0
+
+
+def any_touching(geometries: Geometries, polygons: Geometries) -> bool:
+    """Samples settle most cases."""
+    some = [each[:: max(1, len(each) // 3000)] for each in (geometries, polygons)]
+    sampled = len(some[0]) < len(geometries) or len(some[1]) < len(polygons)
+    if sampled and (touching(*some).any() or touching(some[0], polygons).any()):
+        return True
+    return bool(touching(geometries, polygons).any())
 
 
 def _without_hairlines(owner: Ints, polygons: Geometries) -> tuple[Ints, Geometries]:

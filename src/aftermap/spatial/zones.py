@@ -1,6 +1,8 @@
 """Zones made disjoint, so that ground counts once, with the two rows that hold the remainder."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -37,6 +39,10 @@ class Zones:
     def unlocated(self) -> int:
         return len(self) + 1
 
+    @cached_property
+    def polygons(self) -> Geometries:
+        return polygon_parts(self.shapes)[1]
+
     def locate(self, points: Geometries) -> Ints:
         """The zone of each point; on a shared border, the earlier one."""
         zone = -highest_touching(points, self.shapes, -np.arange(len(self)), otherwise=-self.outside)
@@ -46,8 +52,18 @@ class Zones:
         return pd.Categorical.from_codes(indices, [*self.labels, OUTSIDE, UNLOCATED])
 
 
+# Every step of an assessment asks for the same zones.
+_last_made: WeakKeyDictionary[Features, tuple[Geometry | None, Zones]] = WeakKeyDictionary()
+
+
 def zones_of(layer: Features, *, area: Geometry | None = None) -> Zones:
     """Where zones overlap, the smaller keeps the ground. Zones that hold none of `area` are left out."""
+    if (made := _last_made.get(layer)) is None or made[0] is not area:
+        _last_made[layer] = made = area, _made(layer, area)
+    return made[1]
+
+
+def _made(layer: Features, area: Geometry | None) -> Zones:
     owner, parts = polygon_parts(layer.geometries)
     whole = np.full(len(layer), None, dtype=object)
     if len(parts):
@@ -81,9 +97,9 @@ def _disjoint(shapes: Geometries) -> Geometries:
     # Rounded, so that equal zones keep the order of the file whatever CRS they came in.
     size = np.array([float(f"{area:.4g}") for area in shapely.area(shapes)])
     precedence = np.argsort(np.argsort(size, kind="stable"))
-    loser, winner = shapely.STRtree(shapes).query(shapes, predicate="intersects")
+    loser, winner = shapely.STRtree(shapes).query(shapes)
     contested = precedence[winner] < precedence[loser]
-    contested[contested] = ~shapely.touches(shapes[loser[contested]], shapes[winner[contested]])
+    contested[contested] = shapely.relate_pattern(shapes[loser[contested]], shapes[winner[contested]], "T********")
     loser, winner, disjoint = loser[contested], winner[contested], shapes.copy()
     for pairs in grouped(loser):
         index = loser[pairs[0]]

@@ -72,12 +72,12 @@ def _foresee_area(hazard: Card, zones: Card | None) -> Card:
 
 
 @tool(foresee=_foresee_area)
-def hazard_area(hazard: Hazard, zones: ZoneLayer = None) -> Record:
+def hazard_area(workspace: Workspace, hazard: Hazard, zones: ZoneLayer = None) -> Record:
     """The ground that a hazard covers, in km2. Gives the figures `exposed`, `unexposed`, `unobserved` and `total`,
     the tables `by_band` and `by_zone`, and `rows` to filter and group by state, band and zone."""
     split = _zones(zones, hazard)
     zone_km2 = None if split is None else hazard.metric.areas(split.shapes) / 1e6
-    ground = exposed_ground(hazard, zones=split)
+    ground = exposed_ground(hazard, zones=split, runner=workspace.runner)
     return breakdown(ground, split, zone_km2=zone_km2).noting(warnings=_zone_doubts(zones, hazard))
 
 
@@ -121,9 +121,10 @@ def exposure(
     if isinstance(layer, Raster) or measure == "people":
         rows = exposed_people(layer, hazard, zones=split, runner=workspace.runner)
     elif measure == "length_km":
-        rows = exposed_lines(layer, hazard, zones=split, road_classes=road_classes if layer.role == "roads" else None)
+        classes = road_classes if layer.role == "roads" else None
+        rows = exposed_lines(layer, hazard, zones=split, road_classes=classes, runner=workspace.runner)
     else:
-        rows = exposed_features(layer, hazard, noun=unit, zones=split, rule=building_rule)
+        rows = exposed_features(layer, hazard, noun=unit, zones=split, rule=building_rule, runner=workspace.runner)
     return breakdown(rows, split).noting(warnings=_zone_doubts(zones, hazard))
 
 
@@ -136,10 +137,10 @@ def _foresee_patches(hazard: Card, **_: Any) -> Card:
 
 
 @tool(foresee=_foresee_patches)
-def patches(hazard: Hazard) -> Record:
+def patches(workspace: Workspace, hazard: Hazard) -> Record:
     """The separate pieces of affected ground. Gives `count`, `largest` in km2, and `rows`, largest first, each
     with its area, perimeter, centroid and bounding box."""
-    found = regions.patches(hazard)
+    found = regions.patches(hazard, runner=workspace.runner)
     largest = float(found.rows["area_km2"].max()) if len(found) else None
     figures = {
         "count": Quantity(value=len(found), unit="patches"),
