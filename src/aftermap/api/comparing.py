@@ -7,6 +7,8 @@ from pathlib import Path
 import shapely
 
 from aftermap.api.saving import EVIDENCE_FILE, LAYERS_FILE, SUMMARY_FILE, hash_output
+from aftermap.api.storage.mirror import Mirror
+from aftermap.core.addresses import as_written
 from aftermap.core.errors import InputError
 from aftermap.plans.evidence import Evidence
 from aftermap.plans.executor import Run
@@ -24,22 +26,23 @@ class Earlier:
 
 def read_earlier(since: str | os.PathLike[str]) -> Earlier:
     """Read before the work starts, so a run may be compared with the one that it replaces."""
-    given = Path(since).expanduser().resolve()
+    given = Path((mirror := Mirror()).local(since)).expanduser().resolve()
     path = (
         given
         if given.is_file() and given.name != EVIDENCE_FILE
         else (given.parent if given.is_file() else given) / SUMMARY_FILE
     )
     if not path.is_file():
-        raise InputError(f"--since {since}: holds no {SUMMARY_FILE}. Give a folder that assess wrote.")
+        raise InputError(f"--since {as_written(since)}: holds no {SUMMARY_FILE}. Give a folder that assess wrote.")
     summary, digest = parse_document(Summary, read_document(path), str(path)), hash_output(path)
     evidence = None
+    mirror.refresh(path.parent, [EVIDENCE_FILE, LAYERS_FILE])
     if (beside := path.with_name(EVIDENCE_FILE)).is_file():
         evidence = parse_document(Evidence, read_document(beside), str(beside))
         # The summary was edited, or a later question in the same folder replaced its evidence.
         evidence = evidence if evidence.outputs.get(SUMMARY_FILE) == digest else None
     run = EarlierRun(
-        folder=str(path.parent),
+        folder=mirror.named(str(path.parent)),
         summary_hash=digest,
         event=summary.event,
         as_of=summary.as_of(),

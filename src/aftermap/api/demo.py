@@ -5,6 +5,7 @@ from pathlib import Path
 from aftermap.api.assessing import assess
 from aftermap.api.context import Settings, announce
 from aftermap.api.results import Assessment
+from aftermap.core.addresses import local_only
 from aftermap.core.errors import InputError
 from aftermap.layers.stated import read_event_file
 from aftermap.sources.demo_town import write_demo_event
@@ -12,7 +13,7 @@ from aftermap.sources.demo_town import write_demo_event
 
 def demo(out: Path, *, settings: Settings = None) -> Assessment:
     """The town's layers go to `out/event`, where `ask` can be tried on them."""
-    folder = out / "event"
+    folder = Path(local_only(str(out))) / "event"
     if folder.is_dir() and any(folder.iterdir()) and not _is_demo(folder):
         raise InputError(f"{folder}: already holds other files, which the demo would overwrite. Choose another -o.")
     announce("Generating a town")

@@ -4,6 +4,7 @@ from typing import Any
 
 from aftermap.api.context import announce, runner
 from aftermap.api.loading import Data, Layers, load
+from aftermap.api.storage.mirror import Mirror
 from aftermap.core.errors import InputError
 from aftermap.layers.describe import describe_layer
 from aftermap.layers.model import Model
@@ -26,7 +27,8 @@ def inspect(*data: Data, layers: Layers = None) -> dict[str, Any]:
         if isinstance(layer, Model):
             card_of(layer.card())
     described = [describe_layer(layer, runner=runner()) for layer in event.layers]
-    return {"event": event.name, "synthetic": event.synthetic, "layers": described, "warnings": warnings}
+    document = {"event": event.name, "synthetic": event.synthetic, "layers": described, "warnings": warnings}
+    return Mirror().named(document)
 
 
 def toolset_named(name: str) -> Toolset:

@@ -5,8 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from aftermap.api.storage.mirror import Mirror
 from aftermap.core.files import hash_file, hash_json
-from aftermap.layers.saved_runs import ANSWER_FILE, SUMMARY_FILE, saved_outputs
+from aftermap.layers.saved_runs import ANSWER_FILE, EVIDENCE_FILE, LAYERS_FILE, REPORT_FILE, SUMMARY_FILE, saved_outputs
 
 
 @dataclass
@@ -22,7 +23,9 @@ class Earlier:
 
 
 def earlier_results(folder: Path, written: Collection[str]) -> Earlier:
+    (mirror := Mirror()).refresh(folder, [EVIDENCE_FILE])
     recorded, earlier = saved_outputs(folder), Earlier()
+    mirror.refresh(folder, [*recorded, *written, SUMMARY_FILE, ANSWER_FILE, REPORT_FILE, LAYERS_FILE])
     for name in dict.fromkeys([*recorded, *written]):
         if not (path := folder / name).is_file():
             continue

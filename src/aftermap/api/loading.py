@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from aftermap.api.frames import is_geodataframe, spill
+from aftermap.api.storage.mirror import Mirror
 from aftermap.core.errors import InputError
 from aftermap.core.files import hash_json
+from aftermap.core.garbage import rarely_collected
 from aftermap.layers.event import Event
 from aftermap.layers.loading import Discovery, Reading, assemble, discover, parse_layer_flag, read_source, source_files
 from aftermap.layers.marked import with_marks
+from aftermap.layers.reading.sizes import check_before_hashing
 from aftermap.layers.source import Source
 from aftermap.plans.cache import Cache
 
@@ -29,16 +32,20 @@ def load(*data: Data, layers: Layers = None) -> Event:
         if len(given) > 1 or layers:
             raise InputError("A loaded event cannot be added to. Load all its paths and layers together.")
         return _unchanged(events[0], cache)
+    with (mirror := Mirror(cache)).naming_errors():
+        return read_discovered(_discovered(given, layers, cache, mirror), cache)
+
+
+def _discovered(given: list[Any], layers: Layers, cache: Cache, mirror: Mirror) -> Discovery:
     stated = [
-        parse_layer_flag(f"{role}={_path_of(each, role.partition('@')[0], cache)}")
+        parse_layer_flag(f"{role}={mirror.local(_path_of(each, role.partition('@')[0], cache))}")
         for role, sources in (layers or {}).items()
         for each in _flat([sources])
     ]
     if not given and not stated:
         raise InputError("No data was given. Name a folder or files, or state a layer with --layer ROLE=PATH.")
-    return read_discovered(
-        discover([_path_of(each, f"argument_{n}", cache) for n, each in enumerate(given, 1)], stated), cache
-    )
+    paths = [Path(mirror.local(_path_of(each, f"argument_{n}", cache))) for n, each in enumerate(given, 1)]
+    return discover(paths, stated, locate=mirror.listed)
 
 
 def read_discovered(discovery: Discovery, cache: Cache) -> Event:
@@ -49,6 +56,7 @@ def read_discovered(discovery: Discovery, cache: Cache) -> Event:
     return dataclasses.replace(assemble(discovery, readings), hashes=hashes)
 
 
+@rarely_collected()
 def cached_reading(source: Source, hashes: Mapping[str, str], cache: Cache) -> Reading:
     """Marks are added afterwards, so that a new one does not have the file read again."""
     plain = dataclasses.replace(source, marks=None)
@@ -71,6 +79,7 @@ def _with_masks_traced(reading: Reading) -> Reading:
 
 
 def hashes_of(source: Source, cache: Cache) -> dict[str, str]:
+    check_before_hashing(Path(source.path))
     return {str(path): cache.hash_of(path) for path in source_files(source) if path.is_file()}
 
 

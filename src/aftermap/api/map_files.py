@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from aftermap.api.loading import load
+from aftermap.api.storage.mirror import Mirror
+from aftermap.core.addresses import is_address, parse_address
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 from aftermap.layers.event import Event
@@ -14,13 +16,16 @@ from aftermap.layers.raster import Raster
 
 def check_outputs(outputs: Mapping[str, Path], inputs: Iterable[Path] = ()) -> None:
     """Each output, by what it holds, must be a GeoTIFF that overwrites no input and no other output."""
-    taken = {given.resolve(): "an input" for given in inputs}
+    mirror = Mirror()
+    taken = {mirror.path_of(given).resolve(): "an input" for given in inputs}
     for name, path in outputs.items():
         if path.suffix.lower() not in (".tif", ".tiff"):
             raise InputError(f"{path}: the {name} is a GeoTIFF, so its name must end in .tif.")
-        if path.resolve() in taken:
-            raise InputError(f"{path}: is {taken[path.resolve()]}. Write the {name} to another file.")
-        taken[path.resolve()] = f"the {name}"
+        if (real := mirror.path_of(path).resolve()) in taken:
+            raise InputError(f"{path}: is {taken[real]}. Write the {name} to another file.")
+        taken[real] = f"the {name}"
+        if address := mirror.address_of(real):
+            mirror.store(address).check_writable(address)
 
 
 def files_of(event: Event) -> list[Path]:
@@ -56,5 +61,8 @@ def _own_date(path: Path) -> str:
 
 
 def save_copy(raster: Raster, out: Path) -> None:
+    if is_address(out):
+        Mirror().store(address := parse_address(out)).upload(Path(raster.path), address)
+        return
     with atomic_path(out) as unfinished:
         shutil.copyfile(raster.path, unfinished)

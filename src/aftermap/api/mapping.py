@@ -7,6 +7,7 @@ from typing import Any
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import load
 from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
+from aftermap.core.addresses import as_written
 from aftermap.core.errors import InputError
 from aftermap.layers.layer import Layer
 from aftermap.layers.raster import Raster
@@ -65,7 +66,7 @@ def map_water(
         assert isinstance(raster, Raster)
         save_copy(raster, path)
     return {
-        **{name: str(path) for name, path in outputs.items()},
+        **{name: as_written(path) for name, path in outputs.items()},
         "figures": {name: figure.model_dump() for name, figure in run.evidence.answer.items()},
         "assumptions": run.assumptions,
         "warnings": [*([] if sensor else _sensor_doubts(scene, unstated)), *run.warnings, *event_warnings(event)],

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import load
 from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
+from aftermap.core.addresses import as_written
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.grid.tiles import IN_PROCESS, Tile
 from aftermap.impact.severity import BURN_CLASSES
@@ -65,7 +66,7 @@ def map_change(
     else:
         save_copy(mapped, out)
     return {
-        "mask": str(out),
+        "mask": as_written(out),
         "legend": {str(value): name for value, name in mapped.legend.items()},
         "figures": {name: figure.model_dump() for name, figure in run.evidence.answer.items()},
         "assumptions": run.assumptions,

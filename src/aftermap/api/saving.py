@@ -10,6 +10,8 @@ from pathlib import Path
 
 from aftermap.api.earlier_results import Earlier, earlier_results, hash_output
 from aftermap.api.frames import keep_frames
+from aftermap.api.storage.mirror import Mirror
+from aftermap.api.storage.publishing import publish
 from aftermap.core.errors import InputError
 from aftermap.core.files import write_json
 from aftermap.core.text import listing
@@ -43,20 +45,24 @@ __all__ = [
 
 def output_folder(out: str | os.PathLike[str], event: Event) -> Path:
     """Checked before the work starts."""
-    folder = Path(out).expanduser().resolve()
+    mirror = Mirror()
+    folder = mirror.path_of(out).expanduser().resolve()
+    if address := mirror.address_of(folder):
+        mirror.store(address).check_writable(address.below(EVIDENCE_FILE))
     if folder.exists() and not folder.is_dir():
-        raise InputError(f"{out}: is a file. Give a folder to write to.")
+        raise InputError(f"{address or out}: is a file. Give a folder to write to.")
     for source in (source for layer in event.layers for source in layer.sources):
         path = Path(source.path).resolve()
         if path.parent == folder and (source.found or path.name in (LAYERS_FILE, SUMMARY_FILE, ANSWER_FILE)):
-            raise _mixed(Path(out), path.name)
+            raise _mixed(folder if address else Path(out), path.name)
     return folder
 
 
 def _mixed(out: Path, name: str) -> InputError:
+    named = Mirror().named
     return InputError(
-        f"{out}: holds the input {name}, so results would be mixed with the layers. "
-        f"Write them to a folder of their own, such as -o {out / 'out'}."
+        f"{named(str(out))}: holds the input {name}, so results would be mixed with the layers. "
+        f"Write them to a folder of their own, such as -o {named(str(out / 'out'))}."
     )
 
 
@@ -74,13 +80,22 @@ def saving(folder: Path, evidence: Evidence) -> Iterator[Path]:
         saved = keep_frames(evidence, folder, Cache.default())
         saved.folder, saved.outputs = str(folder), {name: hash_output(staging / name) for name in names}
         saved.earlier_outputs = earlier.staying
-        write_json(staging / EVIDENCE_FILE, saved.model_dump(mode="json"))
-        _swap_in(folder, staging, [*names, EVIDENCE_FILE], earlier)
+        write_json(staging / EVIDENCE_FILE, (mirror := Mirror()).named(saved.model_dump(mode="json")))
+        if mirror.address_of(folder):
+            frames = {Path(x.path) for layer in saved.inputs for x in layer.files} - _input_files(evidence)
+            files = {path.relative_to(folder).as_posix(): path for path in frames}
+            publish(mirror, folder, files | {name: staging / name for name in (*names, EVIDENCE_FILE)}, earlier)
+        else:
+            _swap_in(folder, staging, [*names, EVIDENCE_FILE], earlier)
     except OSError as error:
         raise InputError(f"{error.filename2 or folder}: cannot be written: {error.strerror or error}") from error
     finally:
         if staging:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _input_files(evidence: Evidence) -> set[Path]:
+    return {Path(file.path) for layer in evidence.inputs for file in layer.files}
 
 
 def staged(staging: Path) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 from aftermap.api.context import Settings, announce, event_warnings, executor_for
 from aftermap.api.loading import load
 from aftermap.api.map_files import check_order, check_outputs, files_of, read_unstated, save_copy
+from aftermap.core.addresses import as_written
 from aftermap.core.errors import InputError
 from aftermap.layers.raster import Raster
 from aftermap.perception.segmentation.card import Imagery
@@ -52,7 +53,7 @@ def map_segment(
     assert isinstance(mask, Raster)
     save_copy(mask, out)
     return {
-        "mask": str(out),
+        "mask": as_written(out),
         "role": mask.role,
         "legend": {str(value): name for value, name in mask.legend.items()},
         "model": {"name": card.name, "licence": card.licence, "folder": str(path if path.is_dir() else path.parent)},

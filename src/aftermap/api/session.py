@@ -21,6 +21,7 @@ from aftermap.api.results import Result
 from aftermap.api.running import run
 from aftermap.api.saving import REPORT_FILE, saving
 from aftermap.api.session_replies import Answered, Computed, Opened, Shown, brief_figures, first_rows
+from aftermap.core.addresses import local_only
 from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
 from aftermap.grid.tiles import Runner
@@ -76,7 +77,7 @@ class Session:
             raise InputError(f"{missing[0]}: no such file or folder.")
         self.fence = Fence.around(roots or [Path.cwd()])
         self._has_data = bool(roots)
-        self._out = out
+        self._out = Path(local_only(str(out)))
         self._folder: Path | None = None
         self._open: _Open | None = None
         self._retired: set[str] = set()

@@ -8,12 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from aftermap.core.addresses import local_only
 from aftermap.core.errors import InputError
 
 
 @contextmanager
 def atomic_path(target: Path) -> Iterator[Path]:
     """Yield a path to write; it replaces `target` only if the block finishes."""
+    local_only(str(target))
     # The suffix is kept because GDAL and matplotlib choose their format by it.
     partial = target.with_name(f".{target.stem[:40]}.{uuid.uuid4().hex[:8]}.part{target.suffix}")
     try:

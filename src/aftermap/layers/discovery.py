@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
+from aftermap.core.addresses import local_only
 from aftermap.core.errors import InputError
+from aftermap.core.limits import limit, require
 from aftermap.layers.reading.formats import is_sidecar, source_files
 from aftermap.layers.reading.models import CARD_FILE, card_in, card_place, model_files
 from aftermap.layers.saved_runs import EVIDENCE_FILE, LAYERS_FILE, SET_ASIDE_FOLDER, saved_outputs
@@ -26,10 +29,17 @@ class Discovery:
     listed: tuple[tuple[str, ...], ...] = ()
 
 
-def discover(paths: Sequence[Path], stated: Sequence[Source] = (), *, admits: _Admits = lambda _: True) -> Discovery:
+def discover(
+    paths: Sequence[Path],
+    stated: Sequence[Source] = (),
+    *,
+    admits: _Admits = lambda _: True,
+    locate: Callable[[str], str] = local_only,
+) -> Discovery:
     """The sources under `paths`, in a stable order. `stated` ones override an event file, which overrides the rest.
 
-    `admits` is asked of each file and folder before it is read or listed.
+    `admits` is asked of each file and folder before it is read or listed. `locate` turns the addresses in event files
+    into paths.
     """
     given = [_existing(path) for path in paths]
     warnings: list[str] = []
@@ -38,7 +48,7 @@ def discover(paths: Sequence[Path], stated: Sequence[Source] = (), *, admits: _A
     plain: dict[str, Source] = {}
     for file, in_folder in files:
         if file.name.lower() == EVENT_FILE or (file.suffix.lower() == ".toml" and not in_folder):
-            events[file] = read_event_file(file, admits)
+            events[file] = read_event_file(file, admits, locate)
         elif file not in given:
             plain.setdefault(str(file), Source(path=str(file), found=True))
         else:
@@ -121,14 +131,15 @@ def _override(listed: list[Source], flagged: list[Source]) -> list[Source]:
 
 def _layer_files(path: Path, admits: _Admits) -> list[Path]:
     """Of a results folder that is given by name, the GeoPackage is read, and not the exports that repeat it."""
-    files = list(_walk(path, set(), admits))
+    files = list(islice(_walk(path, set(), admits), limit("files") + 1))
+    require("files", len(files), path, or_more=True)
     if path / EVIDENCE_FILE not in files:
         return files
     exports = {path / name for name in saved_outputs(path) if name != LAYERS_FILE}
     return [file for file in files if file not in exports and not file.is_relative_to(path / SET_ASIDE_FOLDER)]
 
 
-def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
+def _walk(path: Path, visited: set[Path], admits: _Admits, depth: int = 0) -> Iterator[Path]:
     if not admits(Source(path=str(path))):
         return
     if not path.is_dir() or path.suffix.lower() == ".gdb":
@@ -137,6 +148,7 @@ def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
     if path.resolve() in visited:
         return
     visited.add(path.resolve())
+    require("folder_depth", depth, path.parents[depth - 1] if depth else path, or_more=True)
     try:
         entries = sorted(path.iterdir(), key=lambda entry: (entry.is_dir(), entry.name.casefold(), entry.name))
     except OSError as error:
@@ -156,7 +168,7 @@ def _walk(path: Path, visited: set[Path], admits: _Admits) -> Iterator[Path]:
             continue
         if entry.is_dir():
             if not (entry / EVIDENCE_FILE).is_file():
-                yield from _walk(entry, visited, admits)
+                yield from _walk(entry, visited, admits, depth + 1)
         elif entry.suffix.lower() == ".shx" and entry.stem.lower() not in stems:
             raise InputError(f"{entry.with_suffix('.shp')}: is missing, though other parts of the shapefile are there.")
         elif not entry.exists():

@@ -8,6 +8,7 @@ from aftermap.core.errors import InputError
 from aftermap.core.text import listing
 from aftermap.layers.layer import Layer
 from aftermap.layers.merging import merge
+from aftermap.layers.mosaicking import mosaic_of
 from aftermap.layers.table import Features
 from aftermap.layers.timing import at_date, latest
 from aftermap.layers.vocabulary import MAP_ROLES, MERGED_ROLES, MOMENT_ROLES, NORMAL_ROLES, ROLES
@@ -115,6 +116,8 @@ class Event:
             layers = _preferred(last, role, assumptions)
         if role in NORMAL_ROLES and len({layer.date for layer in layers}) > 1:
             raise InputError(f"{layers[0].title} has a {role} layer for each month, and no dated layer to pick one by.")
+        if role in ROLES and (mosaic := mosaic_of(layers, role)):
+            layers = [mosaic]
         if len(layers) > 1 and role not in MERGED_ROLES:
             example = f"--layer {role}={_address(layers[0])}"
             remedy = "State only one" if best else f"Choose one, as in {example}"

@@ -10,7 +10,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from aftermap.core.addresses import is_address, local_only
 from aftermap.core.errors import InputError
+from aftermap.core.limits import require, require_shallow_toml
 from aftermap.core.text import suggest
 from aftermap.layers.reading.formats import decode, read_bytes
 from aftermap.layers.source import Source
@@ -32,6 +34,7 @@ class EventFile:
 
 def absolute(path: Path) -> Path:
     """Links are not followed: a file's name and its sidecars are those beside the link."""
+    local_only(str(path))
     return Path(os.path.normpath(Path(os.path.expanduser(path)).absolute()))  # noqa: PTH111
 
 
@@ -52,10 +55,14 @@ def parse_layer_flag(text: str) -> Source:
     )
 
 
-def read_event_file(path: Path, admits: Callable[[Source], bool] = lambda _: True) -> EventFile:
-    """Layers that are not admitted are left out, and their paths are not looked up."""
+def read_event_file(
+    path: Path, admits: Callable[[Source], bool] = lambda _: True, locate: Callable[[str], str] = local_only
+) -> EventFile:
+    """Layers that are not admitted are left out, and their paths are not looked up. `locate` follows addresses."""
+    require("document_bytes", path.stat().st_size if path.is_file() else 0, path)
+    require_shallow_toml(text := decode(read_bytes(path))[0].replace("\r\n", "\n").replace("\r", "\n"), path)
     try:
-        document = tomllib.loads(decode(read_bytes(path))[0].replace("\r\n", "\n").replace("\r", "\n"))
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path}: is not valid TOML: {error}. Text goes in straight quotes, and a Windows path in single ones."
@@ -77,7 +84,7 @@ def read_event_file(path: Path, admits: Callable[[Source], bool] = lambda _: Tru
         raise InputError(f"{path}: 'synthetic' must be true or false, without quotes.")
     sources = []
     for number, entry in enumerate(entries, start=1):
-        source = _source(entry, path.parent, where := f"{path}, layer {number}")
+        source = _source(entry, path.parent, where := f"{path}, layer {number}", locate)
         if admits(source):
             if not Path(source.path).exists() and source.role != IGNORE:
                 raise InputError(
@@ -103,7 +110,7 @@ def _by_role(key: str, given: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
+def _source(entry: dict[str, Any], folder: Path, where: str, locate: Callable[[str], str]) -> Source:
     _check_keys(entry, _LAYER_KEYS, where)
     if "path" not in entry:
         raise InputError(f"{where}: has no 'path'.")
@@ -127,8 +134,8 @@ def _source(entry: dict[str, Any], folder: Path, where: str) -> Source:
     if "role" in stated:
         stated["role"] = stated_role(stated["role"], where)
     # Backslashes are taken as separators everywhere, so that a folder made on Windows can travel.
-    path = absolute(folder / os.path.expanduser(stated["path"].replace("\\", "/")))  # noqa: PTH111
-    stated["path"] = str(path)
+    path = os.path.expanduser(stated["path"].replace("\\", "/"))  # noqa: PTH111
+    stated["path"] = locate(path if is_address(path) else str(absolute(folder / path)))
     return Source(**stated)
 
 

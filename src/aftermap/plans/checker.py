@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aftermap.core.errors import NotApplicableError, PlanError
+from aftermap.core.limits import require
 from aftermap.layers.cards import Card
 from aftermap.layers.event import Event
 from aftermap.plans.binding import Mistakes, bind
@@ -29,6 +30,7 @@ def check(plan: Plan, event: Event, toolset: Toolset, settings: Mapping[str, Any
 
 def check_in(scope: Scope, plan: Plan, toolset: Toolset, settings: Mapping[str, Any]) -> dict[str, Card]:
     """As `check`, in a scope that may already hold results. The scope is filled with what is foreseen."""
+    require("plan_steps", len(plan.steps), "The plan")
     names = Counter([*scope.step_ids, *plan.parameters, ITEM])
     problems = [
         f"The name '{name}' is taken. Give each step and parameter its own." for name, n in names.items() if n > 1

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from aftermap.core.files import hash_json
+from aftermap.core.limits import how_to_raise, limit
 from aftermap.layers.cards import Card, Column
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
@@ -17,8 +18,6 @@ from aftermap.plans.nested import Nested
 from aftermap.plans.references import is_reference, unescape
 from aftermap.plans.scope import ITEM, Handle, Scope
 from aftermap.plans.tool import Mistake
-
-MOST_ITEMS = 5000
 
 
 def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
@@ -33,7 +32,7 @@ def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
         items = [*source.members]
     elif source.card.kind not in ("figure", "features"):
         raise Mistake(f"`for_each` cannot go through a {source.card.kind}. Refer to one of its columns or lists.")
-    elif isinstance(layer := source.value, Features) and len(layer) <= MOST_ITEMS:
+    elif isinstance(layer := source.value, Features) and len(layer) <= limit("for_each_items"):
         items = [
             (label, _item(replace(layer, rows=layer.rows.iloc[[n]].reset_index(drop=True)), [source.hash, n]))
             for n, label in enumerate(layer.labels())
@@ -44,10 +43,15 @@ def items_of(given: str | list[Any], scope: Scope) -> list[tuple[Any, Handle]]:
     elif source.value is None:
         return [(None, Handle(f"${ITEM}", foreseen=source.card))]
     else:
-        raise Mistake(f"`for_each` takes at most {MOST_ITEMS:,} items. Filter them first.")
-    if len(items) > MOST_ITEMS:
-        raise Mistake(f"`for_each` takes at most {MOST_ITEMS:,} items. Filter them first.")
+        raise _too_many()
+    if len(items) > limit("for_each_items"):
+        raise _too_many()
     return items
+
+
+def _too_many() -> Mistake:
+    name = "for_each_items"
+    return Mistake(f"`for_each` takes at most {limit(name):,} items. Filter them first. {how_to_raise(name)}")
 
 
 def foresee_table(result: Card) -> Card:

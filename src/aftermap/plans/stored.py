@@ -8,17 +8,23 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from aftermap.core.errors import InputError
+from aftermap.core.limits import JsonDepth, require, require_shallow_toml
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_document(path: Path) -> dict[str, Any]:
     try:
+        require("document_bytes", path.stat().st_size, path)
         raw = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
     try:
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        if path.suffix.lower() == ".toml":
+            require_shallow_toml(text, path)
+        else:
+            JsonDepth(path).feed(text.encode())
         document = tomllib.loads(text) if path.suffix.lower() == ".toml" else json.loads(text, object_pairs_hook=_once)
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error

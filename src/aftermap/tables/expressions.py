@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from aftermap.core.errors import InputError
+from aftermap.core.limits import how_to_raise, limit
 from aftermap.core.text import suggest
 from aftermap.core.units import Unit, split_amount
 
-_LONGEST = 500
 _ALIKE: dict[type, Callable[[Any, Any], Any]] = {ast.Add: operator.add, ast.Sub: operator.sub}
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
@@ -41,12 +41,15 @@ class Amount:
 
 def evaluate(expression: str, names: Mapping[str, Amount], unit: str | None = None) -> Amount:
     """Raises InputError for anything but arithmetic on `names`, and for units that do not fit."""
-    if len(expression) > _LONGEST:
-        raise InputError(f"the expression is longer than {_LONGEST} characters. Split it into steps.")
+    if len(expression) > (longest := limit("expression_length")):
+        raise InputError(
+            f"the expression is longer than {longest} characters. Split it into steps. "
+            + how_to_raise("expression_length")
+        )
     try:
         with np.errstate(all="ignore"):
             result = _walk(ast.parse(expression.strip(), mode="eval").body, names)
-    except (SyntaxError, ValueError, RecursionError, OverflowError) as error:
+    except (SyntaxError, ValueError, RecursionError, OverflowError, MemoryError) as error:
         raise InputError(f"'{expression}' is not an expression: {error}") from error
     return result if unit is None or result.truth else result.to(Unit.parse(unit))
 

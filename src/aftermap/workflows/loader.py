@@ -7,6 +7,7 @@ from typing import Any
 import platformdirs
 
 from aftermap.core.errors import InputError
+from aftermap.core.limits import require, require_shallow
 from aftermap.core.text import suggest
 from aftermap.plans.plan import Plan
 from aftermap.plans.stored import parse_document, read_document
@@ -36,15 +37,18 @@ def load_plan(name_or_path: str | Path) -> Plan:
 def plan_from(document: dict[str, Any], title: str) -> Plan:
     """A step written `{include = "NAME"}` is replaced by that workflow's steps, and its answer and parameters are
     added. Evidence therefore holds the whole plan, whatever becomes of the workflow."""
-    plan = parse_document(Plan, _expanded(document, (title,)), title)
+    require_shallow(document, title)
+    plan = parse_document(Plan, _expanded(document, (title,), []), title)
     if not plan.steps or not plan.answer:
         raise InputError(f"{title}: needs at least one step, and one field in its answer.")
     return plan
 
 
-def _expanded(document: dict[str, Any], within: tuple[str, ...]) -> dict[str, Any]:
+def _expanded(document: dict[str, Any], within: tuple[str, ...], included: list[str]) -> dict[str, Any]:
     if not isinstance(document.get("steps"), list):
         return document
+    require("include_depth", len(within) - 1, within[0], or_more=True)
+    require("plan_steps", len(document["steps"]), within[-1])
     document, steps = dict(document), []
     for step in document["steps"]:
         if not (isinstance(step, dict) and "include" in step and set(step) <= {"include", "optional"}):
@@ -55,12 +59,16 @@ def _expanded(document: dict[str, Any], within: tuple[str, ...]) -> dict[str, An
             raise InputError(f"{within[-1]}: there is no workflow '{name}' to include. {suggest(name, known)}")
         if str(path) in within:
             raise InputError(f"{path}: includes itself.")
-        part = _expanded(read_document(path), (*within, str(path)))
+        # Counted as steps, so that plans which include many empty ones end too.
+        included.append(name)
+        require("plan_steps", len(included), within[0], or_more=True)
+        part = _expanded(read_document(path), (*within, str(path)), included)
         added_steps = part.get("steps", [])
         steps += [
             each | {"optional": True} if step.get("optional") and isinstance(each, dict) else each
             for each in added_steps
         ]
+        require("plan_steps", len(steps), within[0], or_more=True)
         for key in ("answer", "parameters"):
             own, added = document.get(key, {}), part.get(key, {})
             if isinstance(own, dict) and isinstance(added, dict):

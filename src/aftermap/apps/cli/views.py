@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from aftermap.apps.cli.console import say
+from aftermap.core.addresses import as_written
 from aftermap.core.display import show, show_number
 from aftermap.core.text import counted, listing
 
@@ -69,7 +70,7 @@ def show_assessment(document: dict[str, Any], folder: Path) -> None:
             say(f"... and {len(zones) - _MOST_ROWS} more in the report")
     if (since := document.get("since")) and since["figures"]:
         _show_changes(since["figures"])
-    say(f"\nReport: {folder / 'report.html'}")
+    say(f"\nReport: {as_written(folder / 'report.html')}")
 
 
 def _show_changes(changes: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from aftermap.layers.reading.models import is_card, read_model
 from aftermap.layers.reading.osm import read_osm
 from aftermap.layers.reading.rasters import read_rasters
 from aftermap.layers.reading.shakemap import is_shakemap, read_shakemap
+from aftermap.layers.reading.sizes import check_file
 from aftermap.layers.reading.vectors import read_vectors
 from aftermap.layers.reading.xbd import is_xbd, read_xbd
 from aftermap.layers.source import Source
@@ -22,6 +23,7 @@ def read_file(source: Source) -> tuple[list[Layer], list[str]]:
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
+    check_file(path)
     if is_card(path):
         return [read_model(source)], []
     if suffix in formats.UNREAD_FORMATS:

@@ -2,9 +2,11 @@
 
 import html
 import re
+from collections import Counter
 from pathlib import Path
 
 from aftermap.core.errors import InputError
+from aftermap.core.limits import require
 from aftermap.layers.reading.models import is_card, model_files
 from aftermap.layers.source import Source
 
@@ -58,9 +60,25 @@ def source_files(source: Source) -> list[Path]:
     """Every file whose bytes decide the layers of `source`, its own first."""
     if is_card(Path(source.path)):
         return model_files(Path(source.path))
+    if source.path.lower().endswith(".vrt"):
+        _count_sources(Path(source.path), Path(source.path), {}, 1)
     files: list[Path] = []
     _gather(Path(source.path), files)
     return files
+
+
+def _count_sources(path: Path, top: Path, counted: dict[tuple[Path, int], int], depth: int) -> int:
+    """How many reads one read of a virtual raster can become. One that holds itself is too deep."""
+    if (key := (path.resolve(), depth)) not in counted and path.is_file():
+        require("vrt_depth", depth, top, or_more=True)
+        require("document_bytes", path.stat().st_size, path)
+        members, total = Counter(vrt_members(path)), 0
+        require("vrt_sources", members.total(), top, or_more=True)
+        for member, uses in members.items():
+            total += uses * (_count_sources(member, top, counted, depth + 1) if member.suffix.lower() == ".vrt" else 1)
+            require("vrt_sources", total, top, or_more=True)
+        counted[key] = total
+    return counted.get(key, 1)
 
 
 def _gather(path: Path, files: list[Path]) -> None:

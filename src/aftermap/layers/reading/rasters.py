@@ -29,6 +29,7 @@ from aftermap.layers.reading.notes import COPERNICUS_EMS, WORLDPOP, Notes
 from aftermap.layers.reading.raster_meanings import MEANINGS, plain
 from aftermap.layers.reading.raster_roles import recognise_raster
 from aftermap.layers.reading.scene import NO_VALID_CELL, Scene
+from aftermap.layers.reading.sizes import check_raster
 from aftermap.layers.reading.slices import Slice, has_lonlat_axes, slices, variables
 from aftermap.layers.reading.units import STATE_CRS, fits_degrees, settle_crs
 from aftermap.layers.source import Source
@@ -85,6 +86,7 @@ def _chosen(names: list[str], notes: Notes) -> list[str]:
 
 def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
     source, notes = whole.source, Notes(whole.source, variable)
+    check_raster(dataset, source.path)
     if not dataset.count:
         raise NotALayerError("files that hold several rasters are not read yet; save the one you need as a GeoTIFF")
     if source.role in _FEATURE_ROLES:
@@ -110,8 +112,8 @@ def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
 def _layer(dataset: Any, grid: Grid, part: Slice, notes: Notes, *, several: bool) -> Raster | None:
     source, name = notes.source, _telling_name(dataset, notes)
     samples, fills = [], set()
-    for band in part.bands:
-        values, band_fills = cells.sample(dataset, band.index, nodata=source.nodata)
+    spread = cells.samples(dataset, [band.index for band in part.bands], nodata=source.nodata)
+    for band, (values, band_fills) in zip(part.bands, spread, strict=True):
         # Thinned, so that a scene of many bands stays small.
         samples.append(values[:: max(values.size // 200_000, 1)] * band.scale + band.offset)
         fills |= band_fills

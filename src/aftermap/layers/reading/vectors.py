@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from aftermap.core.arrays import Geometries
 from aftermap.core.text import listing, suggest
 from aftermap.layers.layer import Layer
 from aftermap.layers.reading import formats
+from aftermap.layers.reading.batches import read_batches
 from aftermap.layers.reading.draft import Draft
 from aftermap.layers.reading.feature_layers import feature_layers, table_layer
 from aftermap.layers.reading.feature_roles import fits, recognise
@@ -24,6 +26,7 @@ from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
 from aftermap.layers.reading.names import cues, telling_name
 from aftermap.layers.reading.notes import Notes
 from aftermap.layers.reading.placing import place
+from aftermap.layers.reading.sizes import check_feature_count
 from aftermap.layers.source import Source
 from aftermap.layers.table import Table
 
@@ -201,19 +204,15 @@ def _gdal(notes: Notes) -> Iterator[None]:
 
 
 def _read(part: _Part, notes: Notes, *, may_be_empty: bool = False) -> Draft | Layer:
-    from pyogrio.raw import read
-
     with _gdal(notes):
-        meta, _, shapes, fields = read(part.address, layer=part.layer, force_2d=True, datetime_as_string=True)
-        geometries = None if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
-    count = len(geometries) if geometries is not None else len(fields[0]) if len(fields) else 0
+        check_feature_count(part.address, part.layer, notes.source.path)
+        own_crs, columns, geometries = read_batches(part.address, part.layer) or _read_rows(part)
+    count = len(geometries) if geometries is not None else max(map(len, columns.values()), default=0)
     if not count and may_be_empty:
         return Table(rows=pd.DataFrame())
     if not count:
         raise notes.error("has no features.")
-    rows = pd.DataFrame(
-        {str(name): _plain(values) for name, values in zip(meta["fields"], fields, strict=True)}, index=range(count)
-    )
+    rows = pd.DataFrame(columns, index=range(count))
     if geometries is None:
         return table_layer(rows, notes)
     path = Path(notes.source.path)
@@ -223,8 +222,16 @@ def _read(part: _Part, notes: Notes, *, may_be_empty: bool = False) -> Draft | L
         notes.warn("attributes inside KML descriptions are not read, so every shape counts alike.")
     # In a file of several layers, the file's name describes them all, and so none.
     names = (part.label, part.layer) if notes.part else (telling_name(path), part.label, part.layer)
-    geometries, crs, frame = place(geometries, meta["crs"], notes)
+    geometries, crs, frame = place(geometries, own_crs, notes)
     return Draft(notes, tuple(dict.fromkeys(names)), rows, geometries, crs, frame)
+
+
+def _read_rows(part: _Part) -> tuple[str | None, dict[str, pd.Series], Geometries | None]:
+    from pyogrio.raw import read
+
+    meta, _, shapes, fields = read(part.address, layer=part.layer, force_2d=True, datetime_as_string=True)
+    columns = {str(name): _plain(values) for name, values in zip(meta["fields"], fields, strict=True)}
+    return meta["crs"], columns, None if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
 
 
 def _refuse_lost_shapes(path: Path, geometries: np.ndarray, notes: Notes) -> None:
@@ -252,6 +259,8 @@ def _plain(values: np.ndarray) -> pd.Series:
         return pd.Series(values)
     if values.dtype.kind == "M":
         return pd.Series(np.where(np.isnat(values), None, values.astype(str)), dtype="str")  # type: ignore[call-overload]
+    if pd.api.types.infer_dtype(values) in ("string", "empty"):
+        return pd.Series(np.where(values == "", None, values), dtype="str")  # type: ignore[call-overload]
     return pd.Series([_text(value) for value in values], dtype="str")
 
 

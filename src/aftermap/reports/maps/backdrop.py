@@ -9,6 +9,7 @@ from scipy import ndimage
 from aftermap.core.arrays import Floats
 from aftermap.core.errors import InputError
 from aftermap.grid.gdal import gdal_cause, open_raster
+from aftermap.layers.mosaic import Mosaic
 from aftermap.layers.raster import Band, Raster
 from aftermap.layers.vocabulary import LINEAR_POWER
 from aftermap.reports.maps.description import Backdrop
@@ -79,7 +80,8 @@ def _read(raster: Raster, bands: tuple[Band, ...], window: Any, shape: tuple[int
     from rasterio.enums import Resampling
     from rasterio.errors import RasterioError
 
-    if raster.cells is not None or raster.screen or any(band.path or band.variable or band.limits for band in bands):
+    indirect = isinstance(raster, Mosaic) or raster.cells is not None or raster.screen
+    if indirect or any(band.path or band.variable or band.limits for band in bands):
         return np.array([_picked(raster, raster.bands.index(band), window, shape) for band in bands])
     # Averaging would mix in the values that only the layer knows to mean no data.
     resampling = Resampling.nearest if any(band.nodata for band in bands) else Resampling.average

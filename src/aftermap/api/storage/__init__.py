@@ -1,0 +1,1 @@
+"""Inputs and outputs on S3-compatible storage. Everything else works on their mirror in the cache."""
