@@ -78,9 +78,9 @@ def under_canopy(footprint: Footprint, cover: Raster, min_pct: float, *, runner:
     return replace(footprint, pieces=pieces, classes=footprint.classes[owner], gaps=gaps).noting(assumptions=[note])
 
 
-def without_small_patches(footprint: Footprint, min_ha: float) -> Footprint:
+def without_small_patches(footprint: Footprint, min_ha: float, *, runner: Runner = IN_PROCESS) -> Footprint:
     """A patch is measured whole, even where the area cuts it."""
-    found = patches(replace(footprint, area=None))
+    found = patches(replace(footprint, area=None), runner=runner)
     # Rounded, so that a patch of exactly the limit is not kept by a rounding error.
     small = found.geometries[np.round(found.rows["area_km2"].to_numpy() * 100 / min_ha, 6) <= 1]
     owner, pieces = subtract(footprint.pieces, small)

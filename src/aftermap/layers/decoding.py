@@ -27,7 +27,11 @@ Window: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
 Stored: TypeAlias = tuple[NDArray[Any], Bools | None]
 
 _CHUNK_SIDE = 512
-_USUAL_BYTES, _MOST_BYTES = 160 * 2**20, 512 * 2**20
+_MOST_BYTES = 512 * 2**20
+# A file in blocks is read in lanes this wide, so that what is kept does not grow with its width.
+LANE_CELLS = 7168
+# A file that none of this many claims was for gives up its room.
+_RECENT_CLAIMS = 512
 # A row of tiles with its margins, and the start of the next.
 _ROWS_IN_USE = 1280
 
@@ -55,14 +59,20 @@ class _Chunks:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._kept: OrderedDict[Any, tuple[Future[list[Stored]], int]] = OrderedDict()
-        self._bytes = 0
+        self._bytes = self._claims = 0
+        # For each file, the bytes that it needs and its last claim.
+        self._needs: dict[str, tuple[int, int]] = {}
 
-    def claim(self, key: Any, size: int, room: int) -> tuple[Future[list[Stored]], bool]:
+    def claim(self, address: str, key: Any, size: int, needed: int) -> tuple[Future[list[Stored]], bool]:
         """The chunk, and whether it is the caller who must decode it."""
         with self._lock:
+            self._claims += 1
+            self._needs[address] = (needed, self._claims)
             if key in self._kept:
                 self._kept.move_to_end(key)
                 return self._kept[key][0], False
+            self._needs = {name: need for name, need in self._needs.items() if need[1] > self._claims - _RECENT_CLAIMS}
+            room = min(sum(need for need, _ in self._needs.values()), _MOST_BYTES)
             while self._kept and self._bytes + size > room:
                 self._bytes -= self._kept.popitem(last=False)[1][1]
             self._kept[key] = (Future(), size)
@@ -72,6 +82,7 @@ class _Chunks:
     def clear(self) -> None:
         with self._lock:
             self._kept.clear()
+            self._needs.clear()
             self._bytes = 0
 
 
@@ -84,7 +95,7 @@ def read_stored(dataset: Any, index: int, window: Any) -> Stored:
 
     values = dataset.read(index, window=window)
     flags, nodata = dataset.mask_flag_enums[index - 1], dataset.nodatavals[index - 1]
-    if flags == [MaskFlags.all_valid] or (flags == [MaskFlags.nodata] and np.isnan(nodata)):
+    if flags == [MaskFlags.all_valid] or (flags == [MaskFlags.nodata] and _far_from(nodata, values)):
         return values, None
     # GDAL allows other values a rounding error.
     exact = flags == [MaskFlags.nodata] and (nodata == 0 or (values.dtype.kind in "iu" and nodata.is_integer()))
@@ -99,7 +110,8 @@ def read_shared(path: str, address: str, index: int, window: Window, beside: Seq
     indices = tuple(sorted({index, *beside})) if layout.interleaved else (index,)
     (height, width), ((top, bottom), (left, right)) = layout.chunk, window
     cell_bytes = layout.cell_bytes * len({index, *beside})
-    needed = cell_bytes * width * ((_ROWS_IN_USE + height) if layout.striped else 4 * height)
+    across = width if layout.striped else min(layout.shape[1], LANE_CELLS) + 3 * width
+    needed = cell_bytes * across * (_ROWS_IN_USE + height if layout.striped else 2 * (_CHUNK_SIDE + height))
     if needed > _MOST_BYTES:
         return None
     size, chunks = height * width * layout.cell_bytes * len(indices), []
@@ -107,7 +119,7 @@ def read_shared(path: str, address: str, index: int, window: Window, beside: Seq
         dataset = None
         # One chunk is claimed at a time, so that threads which need the same strips share the decoding.
         for corner in product(range(top - top % height, bottom, height), range(left - left % width, right, width)):
-            chunk, ours = _CHUNKS.claim((address, stamp, indices, corner), size, max(needed, _USUAL_BYTES))
+            chunk, ours = _CHUNKS.claim(address, (address, stamp, indices, corner), size, needed)
             chunks.append((corner, chunk))
             try:
                 if ours:
@@ -123,6 +135,11 @@ def read_shared(path: str, address: str, index: int, window: Window, beside: Seq
 def is_striped(path: str, address: str) -> bool:
     layout = _layout_of(path, address)
     return layout is not None and layout.striped
+
+
+def _far_from(nodata: float, values: NDArray[Any]) -> bool:
+    """Whether no cell can be masked for this value, but as NaN."""
+    return bool(np.isnan(nodata) or (nodata < 0 and float(np.fmin.reduce(values, None)) > max(nodata / 2, -1e30)))
 
 
 def _assembled(chunks: list[tuple[tuple[int, ...], Stored]], window: Window) -> Stored:

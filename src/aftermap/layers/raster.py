@@ -17,13 +17,12 @@ from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.cards import Card
-from aftermap.layers.decoding import Stored, Window, is_striped, read_shared, read_stored
+from aftermap.layers.decoding import LANE_CELLS, Stored, Window, is_striped, read_shared, read_stored
 from aftermap.layers.layer import Layer
 from aftermap.layers.vocabulary import UNUSABLE_SCENE_CLASSES
 
 # A smaller raster is a tile or two, and has no blocks worth keeping.
 _FEWEST_SHARED_CELLS = 2**21
-_LANE_CELLS = 7168
 
 
 @dataclass(frozen=True)
@@ -99,13 +98,9 @@ class Raster(Layer):
         """The runner's tiles, so ordered that the blocks under their margins are still at hand."""
         tiles, band = runner.tiles(self.grid.shape), self.bands[0]
         path = band.path or self.path
-        if (
-            self.grid.shape[1] <= _LANE_CELLS
-            or self.cells is not None
-            or is_striped(path, address(path, band.variable))
-        ):
+        if self.grid.shape[1] <= LANE_CELLS or self.cells is not None or is_striped(path, address(path, band.variable)):
             return tiles
-        return sorted(tiles, key=lambda tile: tile.col // _LANE_CELLS)
+        return sorted(tiles, key=lambda tile: tile.col // LANE_CELLS)
 
     def _true_values(self, band: Band, window: Window) -> NDArray[np.float32]:
         stored, hidden = self._stored(band, window)

@@ -26,7 +26,7 @@ def first_band_notes(raster: Raster) -> list[str]:
 
 def write_computed(source: Raster, card: Card, compute: Callable[[Tile], Floats], path: Path, runner: Runner) -> Raster:
     """The raster that `card` describes, on the grid of `source`."""
-    tiles, filled = runner.tiles(source.grid.shape), []
+    tiles, filled = source.tiles_in_reading_order(runner), []
 
     def computed() -> Iterator[tuple[Tile, Floats]]:
         for tile, values in zip(tiles, runner.map(compute, tiles, f"Computing {card.name}"), strict=True):

@@ -9,26 +9,19 @@ from numpy.typing import NDArray
 from aftermap.core.arrays import Bools, Floats, Geometries
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import Tile
-
-# A finer grid is read in pieces of this size, however much of it lies under one tile.
-_PIECE_PIXELS = 2048
+from aftermap.spatial.resampling import cells_under, values_in
 
 
 def values_under(
     compute: Callable[[Tile], Floats], own: Grid, grid: Grid, rows: NDArray[np.intp], cols: NDArray[np.intp]
 ) -> Floats:
-    """What `compute` gives for tiles of `own`, at the centres of some cells of `grid`; NaN outside `own`."""
-    cells = np.array([cols, rows]) if own == grid else np.floor(own.to_cells(*grid.to_frame(cols + 0.5, rows + 0.5)))
-    inside = np.flatnonzero(((cells >= 0) & (cells < np.array(own.shape[::-1])[:, None])).all(axis=0))
-    cols, rows = cells[:, inside].astype(np.intp)
-    piece_of = rows // _PIECE_PIXELS * own.shape[1] + cols // _PIECE_PIXELS
-    values = np.full(cells.shape[1], np.nan, dtype=np.float32)
-    for piece in np.unique(piece_of):
-        here = piece_of == piece
-        top, left = int(rows[here].min()), int(cols[here].min())
-        window = compute(Tile(top, left, int(rows[here].max()) - top + 1, int(cols[here].max()) - left + 1))
-        values[inside[here]] = window[rows[here] - top, cols[here] - left]
-    return values
+    """What `compute` gives for tiles of `own`, at the centres of some nearby cells of `grid`; NaN outside `own`."""
+    if own != grid and len(rows):
+        top, left = int(rows.min()), int(cols.min())
+        around = Tile(top, left, int(rows.max()) - top + 1, int(cols.max()) - left + 1)
+        places = (rows - top) * around.width + (cols - left)
+        rows, cols = (each.take(places) for each in cells_under(own, grid, around))
+    return values_in(compute, own, rows, cols)
 
 
 def cells_inside(grid: Grid, shapes: Geometries, *, touched: bool = False) -> Bools:

@@ -97,7 +97,8 @@ def map_change(
         )
         if not dem:
             doubts.append("There is no DEM, so fields bared on flat ground count as landslide candidates too.")
-        tiles, work = runner.tiles(image.grid.shape), partial(_slide_tile, views.after, views.before, slope, rule)
+        tiles = image.tiles_in_reading_order(runner)
+        work = partial(_slide_tile, views.after, views.before, slope, rule)
         masks = zip(tiles, runner.map(work, tiles, f"Finding landslides in {image.title}"), strict=True)
         mapped = write_mask(
             path,

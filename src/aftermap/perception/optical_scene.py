@@ -17,7 +17,7 @@ from aftermap.layers.table import Features
 from aftermap.layers.vocabulary import OBSERVED, OPTICAL_BANDS, REFLECTANCE
 from aftermap.perception import clouds, terrain
 from aftermap.perception.registration import Shift, moved, shift_between
-from aftermap.spatial.resampling import read_on
+from aftermap.spatial.resampling import cells_under, read_on, values_in
 
 Bands: TypeAlias = dict[str, Floats]
 CloudMask: TypeAlias = Raster | Features | None
@@ -181,8 +181,7 @@ def _masked(mask: CloudMask, grid: Grid, tile: Tile) -> Bools:
         if mask.grid == grid:
             values = mask.read(tile)
         else:
-            rows, cols = np.mgrid[tile.row : tile.row + tile.height, tile.col : tile.col + tile.width].reshape(2, -1)
-            values = mask.sample(*grid.to_frame(cols + 0.5, rows + 0.5)).reshape(tile.shape)
+            values = values_in(mask.read, mask.grid, *cells_under(mask.grid, grid, tile))
         return ~np.isnan(values) & ~np.isin(values, clear)
     shapes = [] if mask is None else [x for x in grid.crop(tile).shapes_to_cells(mask.geometries)[1] if x.area]
     if not shapes:

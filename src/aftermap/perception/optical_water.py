@@ -61,7 +61,8 @@ def map_water(
     tally: Counter[str] = Counter()
 
     def masks() -> Iterator[tuple[Tile, NDArray[np.uint8]]]:
-        tiles, work = runner.tiles(image.grid.shape), partial(_map_tile, views.after, views.before, min_patch_pixels)
+        tiles = image.tiles_in_reading_order(runner)
+        work = partial(_map_tile, views.after, views.before, min_patch_pixels)
         for tile, (mask, counts) in zip(tiles, runner.map(work, tiles, f"Mapping water in {image.title}"), strict=True):
             tally.update(counts)
             yield tile, mask

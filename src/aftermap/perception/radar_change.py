@@ -14,6 +14,7 @@ from aftermap.perception.radar_scene import Channel, Scene
 from aftermap.perception.radar_survey import SURVEY_PIXELS
 from aftermap.perception.speckle import to_decibels
 from aftermap.perception.thresholds import CONTRAST_DB
+from aftermap.spatial.resampling import cells_under, values_in
 
 # Sentinel-1's radiometric accuracy: a smaller difference between two dates is no change.
 STEADY_DB = 1.0
@@ -53,8 +54,9 @@ def levels_under(scene: Scene, earlier: Scene, pair: Pair, tile: Tile) -> Floats
     """As `levels_before`, for a whole tile."""
     if earlier.image.grid == scene.image.grid:
         return levels(earlier, pair.then, tile) * pair.gain + pair.offset
-    rows, cols = np.indices(tile.shape).reshape(2, -1)
-    return levels_before(scene, earlier, pair, rows + tile.row, cols + tile.col).reshape(tile.shape)
+    own = earlier.image.grid
+    found = values_in(partial(levels, earlier, pair.then), own, *cells_under(own, scene.image.grid, tile))
+    return found * pair.gain + pair.offset
 
 
 def levels_before(scene: Scene, earlier: Scene, pair: Pair, rows: NDArray[np.intp], cols: NDArray[np.intp]) -> Floats:
@@ -87,7 +89,7 @@ def prepare_change(scene: Scene, earlier: Scene, runner: Runner, *, stated: bool
 
 def _matched(scene: Scene, earlier: Scene, pair: Pair, runner: Runner) -> Pair | None:
     """With the same mean and spread at both dates over what is still land; None if too little is."""
-    tiles = replace(runner, tile_size=SURVEY_PIXELS).tiles(scene.image.grid.shape)
+    tiles = scene.image.tiles_in_reading_order(replace(runner, tile_size=SURVEY_PIXELS))
     parts = runner.map(partial(_land_moments, scene, earlier, pair), tiles, f"Matching {earlier.image.title}")
     count, sums, squares = np.sum(list(parts), axis=0)
     if count[0] < _FEWEST_PIXELS:

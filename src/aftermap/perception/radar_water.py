@@ -13,10 +13,11 @@ from aftermap.core.errors import InputError
 from aftermap.core.text import counted
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.decoding import forget_decoded
+from aftermap.layers.overviews import Overview, thinned
 from aftermap.layers.raster import Raster, write_geotiff
 from aftermap.layers.vocabulary import WATER_MASK_LEGEND
 from aftermap.perception.drainage import MAX_HEIGHT_M, MAX_SLOPE_DEGREES, Uplands, find_uplands
-from aftermap.perception.radar_change import prepare_change
+from aftermap.perception.radar_change import Change, prepare_change
 from aftermap.perception.radar_pixels import classify
 from aftermap.perception.radar_scene import Scene, check_radar, prepare_scene
 from aftermap.perception.water_mask import NOT_OBSERVED, order_doubts, write_water
@@ -67,14 +68,15 @@ def map_water(
     change = prepare_change(scene, earlier, runner, stated=threshold_db is not None) if earlier else None
     uplands = find_uplands(dem, image.grid.outline()) if dem and dem.grid.crs and image.grid.crs else None
     tally: Counter[str] = Counter()
+    overview = Overview(image)
 
     def masks() -> Iterator[tuple[Tile, NDArray[np.uint8]]]:
         tiles = image.tiles_in_reading_order(runner)
-        outcomes = runner.map(
-            partial(classify, scene, change, uplands, likelihood), tiles, f"Mapping water in {image.title}"
-        )
-        for tile, (mask, counts) in zip(tiles, outcomes, strict=True):
+        work = partial(_map_tile, scene, change, uplands, likelihood)
+        outcomes = runner.map(work, tiles, f"Mapping water in {image.title}")
+        for tile, (mask, counts, picture) in zip(tiles, outcomes, strict=True):
             tally.update(counts)
+            overview.add(tile, picture)
             yield tile, mask
 
     if likelihood:
@@ -82,6 +84,7 @@ def map_water(
         write_geotiff(out, image.grid, masks(), dtype="uint8", nodata=NOT_OBSERVED, tags=tags)
     else:
         write_water(out, image, masks(), "" if scene.scale.calibrated else _RELATIVE)
+    overview.keep()
     forget_decoded()
     scenes = [scene, change.earlier] if change else [scene]
     rules, gaps = _terrain_notes(dem, uplands, tally) if dem else ([], [])
@@ -101,6 +104,13 @@ def map_water(
             *gaps,
         ),
     )
+
+
+def _map_tile(
+    scene: Scene, change: Change | None, uplands: Uplands | None, likelihood: bool, tile: Tile
+) -> tuple[NDArray[np.uint8], Counter[str], NDArray[np.float32]]:
+    """With its part of the overview, so that maps need not decode the image again."""
+    return *classify(scene, change, uplands, likelihood, tile), thinned(scene.image, 0, tile)
 
 
 def _check_options(threshold_db: float | None, speckle_window: int, min_patch_pixels: int) -> None:

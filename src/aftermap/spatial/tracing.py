@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from aftermap.core.arrays import Geometries, Ints, no_geometries
+from aftermap.core.limits import require
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.raster import Raster
 from aftermap.spatial.run_outlines import outline
@@ -21,7 +22,12 @@ Classifier: TypeAlias = Callable[[NDArray[np.float32]], NDArray[np.uint8]]
 def trace(raster: Raster, classify: Classifier, *, runner: Runner = IN_PROCESS) -> tuple[Ints, Geometries]:
     """Codes, and the polygons in the raster's frame that hold them. Polygons end at tile edges and never overlap."""
     tiles = runner.tiles(raster.grid.shape)
-    traced = list(runner.map(partial(_trace_tile, raster, classify), tiles, f"Tracing {raster.title}"))
+    traced, patches, vertices = [], 0, 0
+    for codes, polygons in runner.map(partial(_trace_tile, raster, classify), tiles, f"Tracing {raster.title}"):
+        traced.append((codes, polygons))
+        patches, vertices = patches + len(polygons), vertices + int(shapely.get_num_coordinates(polygons).sum())
+        require("features", patches, f"{raster.title}, as polygons", or_more=True)
+        require("vertices", vertices, f"{raster.title}, as polygons", or_more=True)
     return np.concatenate([codes for codes, _ in traced]), np.concatenate([polygons for _, polygons in traced])
 
 

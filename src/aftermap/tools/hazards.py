@@ -190,4 +190,4 @@ def footprint(
         # Cloud in an index can pass any threshold, whereas a mapped hazard is known whatever hid the rest.
         measured = isinstance(layer, Raster) and isinstance(selection, ByValue)
         found = limit(found, area=area, not_observed=not_observed, hides_affected=measured, runner=runner)
-    return without_small_patches(found, min_patch_ha) if min_patch_ha else found
+    return without_small_patches(found, min_patch_ha, runner=runner) if min_patch_ha else found

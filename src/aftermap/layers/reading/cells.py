@@ -1,17 +1,22 @@
 """Looking at a raster's stored values in bounded memory: a spread sample, or an exact pass."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import product
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aftermap.grid.grid import Grid
+from aftermap.layers.decoding import read_stored
 
+_Sample: TypeAlias = tuple[NDArray[np.float64], set[float]]
 _CELLS_AT_ONCE = 2**22
 _PATCHES, _PATCH = 12, 128
+_ALIGNED_FROM = 4096
+_BANDS_AT_ONCE = 8
 _MOST_CLASSES = 64
 _MOST_FILLS = 8
 _USUAL_FILLS = (-999, -9999, -99999, -999999, -32767, -32768, -(2**31), -(2**31) + 1, 2**31 - 1, 2**32 - 1)
@@ -70,18 +75,27 @@ def survey(dataset: Any, index: int, is_fill: Callable[[float], bool], *, nodata
     return found
 
 
-def sample(dataset: Any, index: int, *, nodata: float | None) -> tuple[NDArray[np.float64], set[float]]:
-    """Valid values from patches spread over the band, and the usual fills among them. Empty only if the band is."""
-    height, width = dataset.shape
-    patches = [(rows, cols) for rows in _spans(height) for cols in _spans(width)]
+def samples(dataset: Any, indices: Sequence[int], *, nodata: float | None) -> Iterator[_Sample]:
+    """For each band, valid values from patches spread over it, and the usual fills among them. Empty only if the band
+    is."""
+    patches = list(product(*map(_spans, dataset.shape)))
+    for first in range(0, len(indices), _BANDS_AT_ONCE):
+        group = indices[first : first + _BANDS_AT_ONCE]
+        # Patch by patch, because interleaved bands are decoded together.
+        found = [[_valid(dataset, index, patch, nodata) for index in group] for patch in patches]
+        for index, parts in zip(group, zip(*found, strict=True), strict=True):
+            yield _sample(dataset, index, np.concatenate(parts), nodata)
+
+
+def _sample(dataset: Any, index: int, spread: NDArray[Any], nodata: float | None) -> _Sample:
     found = Survey(distinct=None)
 
     def without_fills(values: NDArray[Any]) -> NDArray[np.float64]:
         found.add(values, is_usual_fill)
         wide = values.astype(np.float64)
-        return wide[~np.isin(wide, list(found.fills))]
+        return wide[~np.isin(wide, list(found.fills))] if found.fills else wide
 
-    values = without_fills(np.concatenate([_valid(dataset, index, patch, nodata) for patch in patches]))
+    values = without_fills(spread)
     for window in _windows(dataset):
         if values.size:
             break
@@ -99,7 +113,11 @@ def _spans(length: int) -> list[tuple[int, int]]:
     """The last span ends at the edge, so that a file cut short is usually noticed."""
     if length <= _PATCHES * _PATCH:
         return [(0, length)]
-    return [(start, start + _PATCH) for start in np.linspace(0, length - _PATCH, _PATCHES).astype(int).tolist()]
+    starts = np.linspace(0, length - _PATCH, _PATCHES).astype(int)
+    if length > _ALIGNED_FROM:
+        # Each patch then lies in one block of the file instead of up to four.
+        starts[:-1] -= starts[:-1] % _PATCH
+    return [(start, start + _PATCH) for start in starts.tolist()]
 
 
 def _windows(dataset: Any) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
@@ -112,8 +130,8 @@ def _windows(dataset: Any) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
 
 
 def _valid(dataset: Any, index: int, window: Any, nodata: float | None) -> NDArray[Any]:
-    masked = dataset.read(index, window=window, masked=True)
-    values = masked.compressed() if masked.mask.any() else masked.data.ravel()
+    stored, hidden = read_stored(dataset, index, window)
+    values = stored.ravel() if hidden is None else stored[~hidden]
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         values = values[finite]
     with np.errstate(over="ignore"):
