@@ -7,6 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from aftermap.core.garbage import rarely_collected
+
 Decoded = TypeVar("Decoded")
 
 
@@ -18,7 +20,7 @@ class Deferred(Generic[Decoded]):
         self._decoded: list[Decoded] = []
 
     def __call__(self) -> Decoded:
-        with self._lock:
+        with self._lock, rarely_collected():
             if not self._decoded:
                 self._decoded.append(self._decode())
             return self._decoded[0]

@@ -43,7 +43,7 @@ class Table(Layer):
     @property
     def header(self) -> pd.DataFrame:
         """The columns and their types, without rows."""
-        return self._stored.header if self._stored else self.rows.head(0)
+        return self._stored.header if self._stored else self.rows.iloc[:0]
 
     def only(self, *names: str | None) -> pd.DataFrame:
         """Those of these columns that it has. Of a large table from the cache, no other is decoded."""
@@ -51,7 +51,7 @@ class Table(Layer):
         return self._stored.only(present) if self._stored else self.rows[present]
 
     def column(self, name: str) -> pd.Series:
-        return self.only(name)[name]
+        return self.only(name)[name] if self._stored else self.rows[name]
 
     @property
     def attributes(self) -> pd.DataFrame:
@@ -62,8 +62,8 @@ class Table(Layer):
         return json.loads(self.attributes.to_json(orient="records", double_precision=15, date_format="iso"))
 
     def columns(self) -> dict[str, Column]:
-        header = self.header.drop(columns="geometry", errors="ignore")
-        return {name: _describe(values, self.units.get(name)) for name, values in header.items()}
+        header = self._stored.header if self._stored else self.rows
+        return {name: _describe(values, self.units.get(name)) for name, values in header.items() if name != "geometry"}
 
     def card(self) -> Card:
         columns = self.columns()

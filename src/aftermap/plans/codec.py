@@ -126,7 +126,8 @@ def _decode(node: Any, archive: Archive) -> Any:
         case ["plain", array]:
             return pd.Series(values := _decode(array, archive), dtype=values.dtype, copy=False)
         case ["coded", dtype, codes, distinct]:
-            return pd.array(_decode(distinct, archive), dtype=dtype).take(_decode(codes, archive), allow_fill=True)
+            places = _decode(codes, archive).astype(np.intp)
+            return pd.array(_decode(distinct, archive), dtype=dtype).take(places, allow_fill=True)
         case ["dataclass", module, name, fields] if module.startswith("aftermap."):
             kind = getattr(importlib.import_module(module), name)
             if isinstance(kind, type) and issubclass(kind, Value) and archive.is_large and _is_plain(kind):

@@ -54,7 +54,18 @@ class Draft:
         packed = self.rows[self.by_key["othertags"]] if "othertags" in self.by_key else ()
         return [dict(_HSTORE_PAIR.findall(text)) if isinstance(text, str) else {} for text in packed]
 
+    @cached_property
+    def _texts(self) -> dict[str | None, pd.Series]:
+        """Recognising a role asks for the same few columns many times."""
+        return {}
+
+    @cached_property
+    def _tags(self) -> dict[str, pd.Series]:
+        return {}
+
     def take(self, keep: Bools) -> "Draft":
+        if keep.all():
+            return self
         return replace(self, rows=self.rows.loc[keep].reset_index(drop=True), geometries=self.geometries[keep])
 
     def column(self, standard: str, keys: Iterable[str] = ()) -> str | None:
@@ -65,16 +76,25 @@ class Draft:
 
     def text(self, column: str | None) -> pd.Series:
         """As trimmed text; '' where a value, or the column, is missing."""
-        if column is None:
-            return pd.Series("", index=self.rows.index, dtype="str")
-        return each(self.rows[column], as_text).astype("str")
+        if column not in self._texts:
+            if column is None:
+                texts = pd.array([""], dtype="str").take(np.zeros(len(self), dtype=np.intp))
+            else:
+                codes, distinct = pd.factorize(self.rows[column], use_na_sentinel=False)
+                texts = pd.array([as_text(value) for value in distinct.tolist()], dtype="str").take(codes)
+            self._texts[column] = pd.Series(texts, index=self.rows.index)
+        return self._texts[column].copy(deep=False)
 
     def tag(self, name: str) -> pd.Series:
         """An OpenStreetMap tag in lower case, from its own column or from `other_tags`."""
-        own = self.text(self.by_key.get(key(name)))
-        if self._other_tags:
-            own = own.where(own != "", [tags.get(name, "") for tags in self._other_tags])
-        return own.str.lower()
+        if key(name) not in self.by_key and not self._other_tags:
+            return self.text(None)
+        if name not in self._tags:
+            own = self.text(self.by_key.get(key(name)))
+            if self._other_tags:
+                own = own.where(own != "", [tags.get(name, "") for tags in self._other_tags])
+            self._tags[name] = own.str.lower()
+        return self._tags[name].copy(deep=False)
 
     def share(self, name: str) -> float:
         """Of the rows that have this tag."""
@@ -104,8 +124,8 @@ def each(values: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
     """Apply `function` once to each distinct value."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     results = np.empty(len(distinct), dtype=object)
-    results[:] = [function(value) for value in distinct]
-    return pd.Series(results[codes], index=values.index, dtype=object)
+    results[:] = [function(value) for value in distinct.tolist()]
+    return pd.Series(results[codes], index=values.index, dtype=object, copy=False)
 
 
 def as_text(value: Any) -> str:

@@ -230,13 +230,19 @@ def _own_columns(draft: Draft, role: str | None, standard: dict[str, pd.Series])
     reserved = {"geometry", *columns_of(role)}
     taken, own = set(reserved), {}
     for name, values in draft.rows.items():
-        if name.lower() in standard and each(values, as_text).equals(each(standard[name.lower()], as_text)):
+        if name.lower() in standard and _alike(values, standard[name.lower()]):
             continue
         while name.lower() in taken:
             name = f"source_{name}"
         taken.add(name.lower())
         own[name] = values
     return own
+
+
+def _alike(first: pd.Series, second: pd.Series) -> bool:
+    """As text. The first rows tell most columns apart."""
+    heads = ((first.head(100), second.head(100)), (first, second))
+    return first.equals(second) or all(each(one, as_text).equals(each(other, as_text)) for one, other in heads)
 
 
 def _credit(draft: Draft) -> str | None:

@@ -67,7 +67,8 @@ def _first(columns: list[pd.Series]) -> pd.Series:
 
 def known_kinds(draft: Draft) -> pd.Series:
     """The vocabulary's kind of each row, from its type columns; '' where they give none."""
-    return _first([each(texts, kind_of) for texts in _typed_texts(draft)])
+    typed = _typed_texts(draft)
+    return _first([each(texts, kind_of) for texts in [x for x in typed if (x != "").any()] or typed[:1]])
 
 
 def facility_kinds(draft: Draft, names: pd.Series) -> pd.Series:
