@@ -1,6 +1,7 @@
 """Who can reach a destination by road, before the disaster and now."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,17 @@ from aftermap.impact.stops import (
     Stops,
     coordinates_of,
     out_of_use,
-    place_stops,
+    place_trips,
     require_same_frame,
     require_same_place,
 )
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
 from aftermap.spatial.footprint import STATES, UNOBSERVED
-from aftermap.spatial.roads.paths import Paths
+from aftermap.spatial.roads.buckets import bounds_of, boxes_of
+from aftermap.spatial.roads.paths import Arcs
+from aftermap.spatial.roads.positions import Positions
+from aftermap.spatial.roads.sides import codes_at
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, Zones
 
 ACCESS = ("connected", "cut_off", "never_connected")
@@ -37,17 +41,46 @@ _NOTABLE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
+class _Journeys:
+    """For each origin, by the fastest route; NaN, and a `destination` row of -1, where there is none."""
+
+    minutes: Floats
+    km: Floats
+    destination: Ints
+
+    @property
+    def possible(self) -> Bools:
+        return self.destination >= 0
+
+
+def _journeys(arcs: Arcs, starts: Positions, ends: Ints, state: tuple[Bools, Floats]) -> _Journeys:
+    """`state` is which of the nodes `ends` are gone to, and the minutes of each edge."""
+    among, minutes = state
+    paths = arcs.towards(ends[among], minutes)
+    leaving = starts.departures(paths)
+    # Of several destinations at one node, the first.
+    row_at = np.full(arcs.node_count + 1, -1, dtype=np.int32)
+    nodes, first = np.unique(ends[among], return_index=True)
+    row_at[nodes] = np.flatnonzero(among)[first]
+    return _Journeys(
+        np.where(leaving.possible, leaving.cost, np.nan),
+        starts.total(leaving, paths, starts.graph.length_m / 1000),
+        np.append(row_at.take(paths.destination), np.int32(-1)).take(leaving.node),
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class _Trips:
-    """Origins and destinations on one network, and the paths between them."""
+    """Origins and destinations on one network, and the journeys between them."""
 
     network: Network
     origins: Features
     destinations: Features
-    starts: Stops
+    starts: Positions
     ends: Stops
     usable: Bools
-    before: Paths
-    now: Paths
+    before: _Journeys
+    now: _Journeys
 
     @property
     def weights(self) -> Floats:
@@ -60,23 +93,13 @@ class _Trips:
     def amount(self, some: float) -> str:
         return f"{some:,.0f} of {self.weights.sum():,.0f} {self.unit}"
 
-    def reaching(self, paths: Paths) -> Bools:
-        return np.isfinite(self.starts.pick(paths.cost))
-
     def relying_on(self, flag: str) -> float:
         """Those who are connected now, but would not be if the flagged edges were closed."""
         if not (doubtful := self.network.flag(flag)).any():
             return 0.0
-        cost = np.where(doubtful, np.inf, self.network.minutes)
-        without = self.network.arcs.towards(self.ends.node[self.usable], cost)
-        return float(self.weights[self.reaching(self.now) & ~self.reaching(without)].sum())
-
-    def chosen(self, paths: Paths, among: Bools) -> Ints:
-        """The row of the destination that each origin goes to; -1 for none. Of several at one node, the first."""
-        row_at = np.full(self.network.graph.node_count + 1, -1)
-        nodes, first = np.unique(self.ends.node[among], return_index=True)
-        row_at[nodes] = np.flatnonzero(among)[first]
-        return row_at[self.starts.pick(paths.destination, -1)]
+        is_open = ~(doubtful | self.network.closed)
+        without = self.starts.reaching(self.network.arcs.reaching(self.ends.node[self.usable], is_open), is_open)
+        return float(self.weights[self.now.possible & ~without].sum())
 
 
 def access_of(
@@ -93,7 +116,7 @@ def access_of(
     """`origins` are as `origins_of` gives them. Each goes to the destination it reaches soonest."""
     require_same_frame(destinations, network)
     sources, targets = coordinates_of(origins.geometries), coordinates_of(destinations.geometries)
-    split, (starts, ends) = place_stops(network, (sources, origin_snap_m), (targets, destination_snap_m))
+    split, starts, ends = place_trips(network, (sources, origin_snap_m), (targets, destination_snap_m), runner=runner)
     for layer, points, stops, limit in (
         (origins, sources, starts, f"{origin_snap_m:,g} m (origin_snap_m)"),
         (destinations, targets, ends, f"{destination_snap_m:,g} m (destination_snap_m)"),
@@ -102,12 +125,12 @@ def access_of(
             require_same_place(layer.title, points, network)
             raise NotApplicableError(f"{layer.title}: nothing in it lies within {limit} of a road of {network.title}.")
     usable = ends.placed & ~(close_destinations & out_of_use(network, destinations, runner=runner))
-    before = split.arcs.towards(ends.node[ends.placed], split.minutes_before)
-    now = split.arcs.towards(ends.node[usable], split.minutes)
+    states = [(ends.placed, split.minutes_before), (usable, split.minutes)]
+    before, now = runner.map(partial(_journeys, split.arcs, starts, ends.node), states, "Finding routes")
     trips = _Trips(split, origins, destinations, starts, ends, usable, before, now)
 
-    access = np.select([trips.reaching(now), trips.reaching(before)], [CONNECTED, CUT_OFF], NEVER_CONNECTED)
-    rows = _rows(trips, access, sources)
+    access = np.select([now.possible, before.possible], [CONNECTED, CUT_OFF], NEVER_CONNECTED)
+    rows = _rows(trips, access, sources, runner)
     figures = dict(zip(ACCESS, sum_by(access, trips.weights, len(ACCESS)).tolist(), strict=True))
     figures["total"] = float(trips.weights.sum())
     figures["relying_on_unobserved"] = trips.relying_on("unobserved")
@@ -141,29 +164,26 @@ def access_of(
     )
 
 
-def _rows(trips: _Trips, access: Ints, points: Floats) -> Features:
-    network, starts, origins = trips.network, trips.starts, trips.origins
+def _rows(trips: _Trips, access: Ints, points: Floats, runner: Runner) -> Features:
+    network, origins = trips.network, trips.origins
     state = np.full(len(access), STATES.index("unobserved"))
     if network.hazard is not None:
-        shapes = shapely.points(points)
-        shapes[np.isnan(points[:, 0])] = None
-        codes = network.hazard.classify(shapes)
+        codes = codes_at(network.hazard, points, runner=runner)
         state = np.select(
             [codes >= 0, codes == UNOBSERVED], [STATES.index("affected"), state], STATES.index("unaffected")
         )
-    before, now = (np.where(trips.reaching(p), starts.pick(p.cost), np.nan) for p in (trips.before, trips.now))
-    labels = np.array([*trips.destinations.labels(), None], dtype=object)
+    before, now, labels = trips.before.minutes, trips.now.minutes, pd.array(trips.destinations.labels(), dtype="str")
     rows = origins.attributes.assign(
         access=pd.Categorical.from_codes(access, ACCESS),
         state=pd.Categorical.from_codes(state, STATES),
-        destination=pd.array(labels[trips.chosen(trips.now, trips.usable)], dtype="str"),
+        destination=labels.take(trips.now.destination, allow_fill=True),
         minutes_before=before,
         minutes=now,
         # Two sums over one path may differ in the last digit.
         extra_minutes=np.where(now - before < 1e-9, 0, now - before),
-        km_before=starts.pick(trips.before.total(network.km)),
-        km=starts.pick(trips.now.total(network.km)),
-        geometry=origins.geometries,
+        km_before=trips.before.km,
+        km=trips.now.km,
+        geometry=origins.rows["geometry"],
     )
     units = {**origins.units, **TRIP_UNITS}
     return Features(name="access", rows=rows, units=units, measure=origins.measure, frame=network.frame)
@@ -189,8 +209,8 @@ def _by_destination(trips: _Trips) -> Table:
         {
             "destination": pd.array(trips.destinations.labels(), dtype="str"),
             "usable": trips.usable,
-            "served_before": _sums(trips, trips.chosen(trips.before, trips.ends.placed), count),
-            "served": _sums(trips, trips.chosen(trips.now, trips.usable), count),
+            "served_before": _sums(trips, trips.before.destination, count),
+            "served": _sums(trips, trips.now.destination, count),
         }
     )
     units = dict.fromkeys(("served_before", "served"), trips.unit)
@@ -245,7 +265,7 @@ def _origin_warnings(trips: _Trips, figures: dict[str, float], points: Floats, s
             f"Beyond the extent of {network.title}: {amount(beyond)}. Their own roads may be missing, so they are "
             "judged by the nearest road that is mapped."
         )
-    if (apart := weights[trips.starts.placed & ~trips.reaching(trips.before)].sum()) > _NOTABLE * figures["total"]:
+    if (apart := weights[trips.starts.placed & ~trips.before.possible].sum()) > _NOTABLE * figures["total"]:
         warnings.append(
             f"On roads that led to no destination even before, and counted as never connected: {amount(apart)}. "
             f"{network.title} may have gaps (road_snap_m, road_crossings)."
@@ -271,10 +291,10 @@ def _connected_warnings(trips: _Trips, figures: dict[str, float], rows: Features
 
 def _beyond_roads(network: Network, points: Floats) -> Bools:
     """Outside the box around the roads, widened by a tenth of its longer side."""
-    corners = np.concatenate([network.graph.segments.start, network.graph.segments.end])
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    margin = (high - low).max() / 10
-    return ((points < low - margin) | (points > high + margin)).any(axis=1)
+    bounds = bounds_of(boxes_of(network.graph.segments.start, network.graph.segments.end))
+    margin = (bounds[2:] - bounds[:2]).max() / 10
+    west, south, east, north = bounds + np.array([-margin, -margin, margin, margin])
+    return (points[:, 0] < west) | (points[:, 0] > east) | (points[:, 1] < south) | (points[:, 1] > north)
 
 
 def _ends_with_the_area(network: Network) -> bool:

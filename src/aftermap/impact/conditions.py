@@ -6,13 +6,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from aftermap.core.arrays import Bools, Floats
+from aftermap.core.arrays import Bools, Floats, Ints
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.spatial.footprint import UNOBSERVED, Footprint
 from aftermap.spatial.polygons import highest_touching, touching
-from aftermap.spatial.segments import Segments, cut_at_cells, cut_at_polygons
+from aftermap.spatial.roads.overlay import Ranked
+from aftermap.spatial.roads.sides import sides_of
+from aftermap.spatial.segments import Segments
 
 # Pregnolato et al. (2017): km/h against depth in millimetres, highest power first.
 _DEPTH_SPEED = (0.0009, -0.5529, 86.9448)
@@ -33,6 +35,11 @@ class Ground:
         return (self.depth_m > 0) & (self.depth_m >= np.float32(closure_depth_m))
 
 
+def unaffected_ground(count: int) -> Ground:
+    nowhere = np.zeros(count, dtype=bool)
+    return Ground(nowhere.astype(np.float32), nowhere, nowhere)
+
+
 def speed_in_water(depth_m: Floats) -> Floats:
     """The greatest safe speed in km/h. Past its lowest point, at 307 mm, the fitted curve is not followed back up."""
     a, b, _ = _DEPTH_SPEED
@@ -42,42 +49,48 @@ def speed_in_water(depth_m: Floats) -> Floats:
 def ground_at(hazard: Footprint, points: Floats, *, runner: Runner = IN_PROCESS) -> Ground:
     """At the rows of an (n, 2) array. Depth is read as the layer gives it, whatever counts as flooded."""
     if hazard.passable:
-        nowhere = np.zeros(len(points), dtype=bool)
-        return Ground(nowhere.astype(np.float32), nowhere, nowhere)
+        return unaffected_ground(len(points))
     shapes = shapely.points(points)
-    codes, depths = hazard.classify(shapes), _depths_of(hazard)
-    depth = np.zeros(len(points), dtype=np.float32)
+    depths, depth = _depths_of(hazard), np.zeros(len(points), dtype=np.float32)
     if isinstance(depths, Raster):
         depth = np.fmax(depths.sample(points[:, 0], points[:, 1], runner=runner), depth)
     elif depths is not None:
-        known = np.fmax(depths.rows[depths.measure or "depth_m"].to_numpy(dtype=np.float32), np.float32(0))
-        depth = highest_touching(shapes, depths.geometries, known, otherwise=0)
-    depth[(codes >= 0) & (depth == 0)] = np.inf
-    permanent = touching(shapes, hazard.permanent) & (codes < 0) & (hazard.hazard == "flood")
-    depth[permanent] = 0
-    return Ground(depth, permanent, (codes == UNOBSERVED) & (depth == 0))
+        depth = highest_touching(shapes, depths.geometries, _known(depths), otherwise=0)
+    return _ground(hazard, hazard.classify(shapes), depth, touching(shapes, hazard.permanent))
 
 
 def ground_along(hazard: Footprint, segments: Segments, *, runner: Runner = IN_PROCESS) -> tuple[Segments, Ground]:
     """`segments` cut wherever the ground changes. One that runs along an edge takes the worse side."""
-    depths, edges = _depths_of(hazard), [hazard.edges(), hazard.permanent]
-    if isinstance(depths, Features):
-        edges.append(depths.geometries)
-    parts = cut_at_polygons(segments, np.concatenate(edges))
+    if hazard.passable:
+        return segments, unaffected_ground(len(segments))
+    depths = _depths_of(hazard)
+    drawn = Ranked(depths.geometries, _known(depths), 0) if isinstance(depths, Features) else None
+    found = sides_of(segments, hazard, drawn, grid=depths.grid if isinstance(depths, Raster) else None, runner=runner)
+    parts, depth = found.parts, found.ranks.astype(np.float32)
     if isinstance(depths, Raster):
-        parts = cut_at_cells(parts, depths.grid)
-    sides = ground_at(hazard, np.concatenate(parts.sides()), runner=runner)
-    depth = sides.depth_m.reshape(2, -1).max(axis=0)
+        depth = np.fmax(depths.sample(*np.concatenate(parts.sides()).T, runner=runner).reshape(2, -1), depth)
+    sides = _ground(hazard, found.codes, depth, found.permanent)
+    depth = sides.depth_m.max(axis=0)
     # A road along the bank does not cross the river.
-    permanent = np.logical_and(*sides.permanent_water.reshape(2, -1))
-    unobserved = np.logical_and(*sides.unobserved.reshape(2, -1))
+    permanent, unobserved = sides.permanent_water.all(axis=0), sides.unobserved.all(axis=0)
 
     changes = np.zeros(len(parts) - 1, dtype=bool)
     for values in (parts.line, depth, permanent, unobserved):
         changes |= values[1:] != values[:-1]
     first, last = np.r_[True, changes], np.r_[changes, True]
-    joined = Segments(parts.line[first], parts.start[first], parts.end[last])
+    joined = Segments(parts.line[first], parts.start.compress(first, axis=0), parts.end.compress(last, axis=0))
     return joined, Ground(depth[first], permanent[first], unobserved[first])
+
+
+def _ground(hazard: Footprint, codes: Ints, depth: NDArray[np.float32], on_permanent: Bools) -> Ground:
+    depth[(codes >= 0) & (depth == 0)] = np.inf
+    permanent = on_permanent & (codes < 0) & (hazard.hazard == "flood")
+    depth[permanent] = 0
+    return Ground(depth, permanent, (codes == UNOBSERVED) & (depth == 0))
+
+
+def _known(depths: Features) -> NDArray[np.float32]:
+    return np.fmax(depths.rows[depths.measure or "depth_m"].to_numpy(dtype=np.float32), np.float32(0))
 
 
 def _depths_of(hazard: Footprint) -> Raster | Features | None:

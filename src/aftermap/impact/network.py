@@ -13,7 +13,7 @@ from aftermap.core.arrays import Bools, Floats, Ints, sum_by
 from aftermap.core.text import counted, listing
 from aftermap.grid.frames import Frame
 from aftermap.grid.tiles import IN_PROCESS, Runner
-from aftermap.impact.conditions import Ground, ground_along, speed_in_water
+from aftermap.impact.conditions import Ground, ground_along, speed_in_water, unaffected_ground
 from aftermap.impact.overlap import require_near
 from aftermap.impact.road_marks import apply_marks
 from aftermap.impact.ways import DAMAGE_RANKS, ways_of
@@ -100,6 +100,10 @@ class Network(Value):
 
     def closed_roads(self) -> Features:
         """The closed stretches of each road, a row for each `cause`."""
+        return self._closed_roads
+
+    @cached_property
+    def _closed_roads(self) -> Features:
         cause = self.edges["cause"].to_numpy()
         edge, stretches = self._stretches("closed_roads", self.closed, self.graph.segments.line * len(CAUSES) + cause)
         stretches.rows.insert(2, "cause", pd.Categorical.from_codes(cause[edge], CAUSES))
@@ -107,9 +111,9 @@ class Network(Value):
 
     def unverified_bridges(self) -> Features:
         """The whole of each bridge that stands over water and is taken as open."""
-        feature = self.of_ways("feature")
-        unverified = self.flag("unverified")
-        chosen = unverified | (self.of_ways("bridge") & np.isin(feature, feature[unverified]))
+        feature, unverified, chosen = self.of_ways("feature"), self.flag("unverified"), self.of_ways("bridge")
+        chosen[chosen] = np.isin(feature[chosen], feature[unverified])
+        chosen |= unverified
         return self._stretches("unverified_bridges", chosen, feature)[1]
 
     def surroundings(self) -> Footprint:
@@ -159,12 +163,13 @@ def build_network(
         require_near(roads, hazard)
     frame = hazard.frame if hazard is not None and roads.frame.pixel_size_m is None else roads.frame
     metric, ways = metric_of(frame, roads.title), ways_of(roads, road_classes)
-    by_class = ways.rows["road_class"].map({**SPEEDS_KMH, **speeds_kmh}).astype(float).fillna(_WALKING_KMH)
+    which, classes = pd.factorize(ways.rows["road_class"])
+    by_class = np.array([{**SPEEDS_KMH, **speeds_kmh}.get(name, _WALKING_KMH) for name in classes], dtype=float)[which]
     rows = ways.rows.assign(
         speed_kmh=ways.rows["speed_kmh"].where(ways.rows["speed_kmh"] > 0, by_class),
         one_way=ways.rows["one_way"] * np.int8(one_way),
     )
-    deck = np.where(rows["bridge"], 1, np.where(rows["tunnel"], -1, 0))
+    deck = np.where(rows["bridge"], 1, np.where(rows["tunnel"], -1, 0)).astype(np.int8)
     noding = build_graph(
         ways.segments,
         deck=deck,
@@ -176,8 +181,7 @@ def build_network(
     )
     graph = noding.graph
     if hazard is None:
-        nowhere = np.zeros(len(graph), dtype=bool)
-        ground = Ground(nowhere.astype(np.float32), nowhere, nowhere)
+        ground = unaffected_ground(len(graph))
     else:
         edges = Segments(np.arange(len(graph)), graph.segments.start, graph.segments.end)
         parts, ground = ground_along(hazard, edges, runner=runner)

@@ -43,9 +43,11 @@ def ways_of(roads: Features, road_classes: Sequence[str]) -> Ways:
     line, doubled = segments.line, partner >= 0
 
     # The bridge of a railway or a footpath is no road, even where it outruns the line it carries.
-    size = np.hypot(*(segments.end - segments.start).T)
+    own = np.flatnonzero(marker[line])
+    size, beneath = np.hypot(*(segments.end[own] - segments.start[own]).T), partner[own]
     whole, on_road, on_other = (
-        sum_by(line, size * part, len(rows)) for part in (True, doubled & wanted[partner], doubled & ~wanted[partner])
+        sum_by(line[own], size * part, len(rows))
+        for part in (True, doubled[own] & wanted[beneath], doubled[own] & ~wanted[beneath])
     )
     foreign = marker & (on_other > whole / 4) & (on_road == 0)
     kept = wanted[line] & ~foreign[line] & ~(bridge[line] & doubled & wanted[partner])
@@ -72,7 +74,8 @@ def ways_of(roads: Features, road_classes: Sequence[str]) -> Ways:
             f"{roads.title}: left out {counted(int((foreign & wanted).sum()), 'bridge')} drawn along a railway or "
             "another way that is not in road_classes."
         )
-    return Ways(rows, Segments(line, segments.start, segments.end)[kept], tuple(notes))
+    segments = Segments(line, segments.start, segments.end)
+    return Ways(rows, segments if kept.all() else segments[kept], tuple(notes))
 
 
 def _standard_rows(roads: Features) -> pd.DataFrame:
@@ -81,7 +84,11 @@ def _standard_rows(roads: Features) -> pd.DataFrame:
         return np.nan_to_num(given.to_numpy(dtype=float, na_value=0))
 
     def texts(column: str) -> pd.Series:
-        return (roads.rows[column] if column in roads.rows else pd.Series([None] * len(roads))).astype("str")
+        given = roads.rows[column].astype("category").cat if column in roads.rows else None
+        distinct = pd.array([] if given is None else given.categories.astype("str"), dtype="str")
+        return pd.Series(
+            distinct.take(np.full(len(roads), -1) if given is None else given.codes.to_numpy(), allow_fill=True)
+        )
 
     return pd.DataFrame(
         {

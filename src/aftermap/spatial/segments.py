@@ -1,13 +1,13 @@
-"""Lines as straight segments, cut wherever they cross a polygon's edge or a cell's, so each lies in one place."""
+"""Lines as straight segments, which can be cut so that each lies in one place."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Ints, expand
+from aftermap.core.arrays import Bools, Floats, Geometries, Ints, expand
 from aftermap.grid.grid import Grid
-from aftermap.spatial.polygons import polygon_parts, single_parts
+from aftermap.spatial.polygons import single_parts
 
 # About a centimetre, in degrees: above the noise of reprojection, below anything a map can mean.
 TOLERANCE = 1e-7
@@ -25,31 +25,44 @@ class Segments:
         return len(self.line)
 
     def __getitem__(self, chosen: np.ndarray) -> "Segments":
-        return Segments(self.line[chosen], self.start[chosen], self.end[chosen])
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Segments(self.line.take(rows), self.start.take(rows, axis=0), self.end.take(rows, axis=0))
+
+    def breaks(self) -> Bools:
+        """Whether each segment but the first starts elsewhere than the one before it ends."""
+        return _differ(self.start[1:], self.end[:-1])
 
     def sides(self) -> tuple[Floats, Floats]:
         """Points just left and right of each middle: a line along an edge then lies on both sides, not on either by
         chance."""
         along = self.end - self.start
-        across = along[:, ::-1] * [1, -1] * (TOLERANCE / np.hypot(*along.T))[:, None]
+        factor, across = TOLERANCE / np.hypot(*along.T), np.empty_like(along)
+        across[:, 0], across[:, 1] = along[:, 1] * factor, -along[:, 0] * factor
         middle = (self.start + self.end) / 2
         return middle - across, middle + across
 
     def split(self, segment: Ints, fraction: Floats) -> "Segments":
         """Cut each `segment` at a `fraction` of its way. Cuts that would leave a crumb are ignored."""
-        margin = 2 * TOLERANCE / np.hypot(*(self.end - self.start).T)
-        inner = (fraction > margin[segment]) & (fraction < 1 - margin[segment])
-        segment = np.concatenate([np.arange(len(self)), segment[inner]])
-        fraction = np.concatenate([np.zeros(len(self)), fraction[inner]])
-        order = np.lexsort((fraction, segment))
-        segment, fraction = segment[order], fraction[order]
-        distinct = (fraction == 0) | (np.diff(fraction, prepend=0) > margin[segment])
-        segment, fraction = segment[distinct], fraction[distinct]
-        start = self.start[segment] + (self.end - self.start)[segment] * fraction[:, None]
-        last = np.diff(segment, append=-1) != 0
-        return Segments(
-            self.line[segment], start, np.where(last[:, None], self.end[segment], np.roll(start, -1, axis=0))
-        )
+        start = self.start.take(segment, axis=0)
+        along = self.end.take(segment, axis=0) - start
+        margin = 2 * TOLERANCE / np.hypot(*along.T)
+        cuts = np.flatnonzero((fraction > margin) & (fraction < 1 - margin))
+        if not len(cuts):
+            return self
+        cuts = cuts[in_order(segment[cuts], fraction[cuts])]
+        cuts = cuts[(np.diff(segment[cuts], prepend=-1) != 0) | (np.diff(fraction[cuts], prepend=0) > margin[cuts])]
+        return self.with_vertices(segment[cuts], start[cuts] + along[cuts] * fraction[cuts, None])[0]
+
+    def with_vertices(self, segment: Ints, points: Floats) -> tuple["Segments", Ints]:
+        """Cut each `segment`, given in order, at its point. Also gives the old segment that each new one is part of."""
+        before = segment + np.arange(len(segment))
+        opens = np.ones(len(self) + len(segment), dtype=np.intp)
+        opens[before + 1] = opens[:1] = 0
+        parent = opens.cumsum(out=opens)
+        parts = self[parent]
+        set_points(parts.end, before, points)
+        set_points(parts.start, before + 1, points)
+        return parts, parent
 
     def joined(self, groups: Ints, count: int) -> Geometries:
         """One multi-line for each of `count` groups, with consecutive segments joined; None for an empty group."""
@@ -57,8 +70,9 @@ class Segments:
         if not len(self):
             return lines
         order = np.argsort(groups, kind="stable")
-        groups, start, end = groups[order], self.start[order], self.end[order]
-        opens = np.r_[True, (np.diff(groups) != 0) | (start[1:] != end[:-1]).any(axis=1)]
+        groups, ordered = groups[order], self[order]
+        start, end = ordered.start, ordered.end
+        opens = np.r_[True, (np.diff(groups) != 0) | ordered.breaks()]
         run = np.cumsum(opens) - 1
         first = np.flatnonzero(opens)
         runs = shapely.linestrings(
@@ -69,26 +83,32 @@ class Segments:
 
 def segments_of(lines: Geometries) -> Segments:
     """Points, polygons and segments of no length are left out."""
-    owner, parts = single_parts(lines)
-    linear = shapely.get_dimensions(parts) == 1
-    points, part = shapely.get_coordinates(parts[linear], return_index=True)
-    real = (np.diff(part) == 0) & (points[1:] != points[:-1]).any(axis=1)
-    return Segments(owner[linear][part[:-1][real]], points[:-1][real], points[1:][real])
+    kinds, owner = shapely.get_type_id(lines), None
+    # Taking geometries apart copies them, which a single line or a point does not need.
+    several = kinds > shapely.GeometryType.LINEARRING
+    if not (
+        (kinds[several] == shapely.GeometryType.MULTILINESTRING) & (shapely.get_num_geometries(lines[several]) < 2)
+    ).all():
+        owner, parts = single_parts(lines)
+        linear = shapely.get_dimensions(parts) == 1
+        owner, lines = owner[linear], parts[linear]
+    points, part = shapely.get_coordinates(lines, return_index=True)
+    real = np.flatnonzero((part[1:] == part[:-1]) & _differ(points[1:], points[:-1]))
+    line = part.take(real)
+    return Segments(line if owner is None else owner[line], points.take(real, axis=0), points.take(real + 1, axis=0))
 
 
-def cut_at_polygons(segments: Segments, polygons: Geometries) -> Segments:
-    edges = segments_of(shapely.get_rings(polygon_parts(polygons)[1]))
-    if not len(segments) or not len(edges):
-        return segments
-    segment, edge = shapely.STRtree(_diagonals(edges, TOLERANCE)).query(_diagonals(segments, 0))
-    along, side = (segments.end - segments.start)[segment], (edges.end - edges.start)[edge]
-    offset = edges.start[edge] - segments.start[segment]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        fraction, on_edge = _cross(offset, side) / _cross(along, side), _cross(offset, along) / _cross(along, side)
-    # An edge that only just reaches the line still cuts it: that is where a shared stretch ends.
-    slack = TOLERANCE / np.hypot(*side.T)
-    crosses = (on_edge >= -slack) & (on_edge <= 1 + slack)
-    return segments.split(segment[crosses], fraction[crosses])
+def in_order(groups: Ints, values: Floats) -> Ints:
+    """The indices that sort by group and then by value, several times quicker than `np.lexsort`."""
+    order = np.argsort(values)
+    keys = groups.take(order).astype(np.int64) << 32 | np.arange(len(order))
+    keys.sort()
+    return order.take(keys & 0xFFFFFFFF)
+
+
+def set_points(target: Floats, rows: Ints, points: Floats) -> None:
+    """`target[rows] = points`, several times quicker: each pair of coordinates moves as one item."""
+    target.view(complex)[:, 0][rows] = np.ascontiguousarray(points, dtype=float).view(complex)[:, 0]
 
 
 def cut_at_cells(segments: Segments, grid: Grid) -> Segments:
@@ -106,11 +126,5 @@ def cut_at_cells(segments: Segments, grid: Grid) -> Segments:
     return segments.split(np.concatenate(cut), np.concatenate(fractions))
 
 
-def _diagonals(segments: Segments, margin: float) -> Geometries:
-    """The cheapest geometry with each segment's bounding box."""
-    low, high = np.minimum(segments.start, segments.end) - margin, np.maximum(segments.start, segments.end) + margin
-    return shapely.linestrings(np.stack([low, high], axis=1))
-
-
-def _cross(a: Floats, b: Floats) -> Floats:
-    return a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
+def _differ(first: Floats, second: Floats) -> Bools:
+    return (first[:, 0] != second[:, 0]) | (first[:, 1] != second[:, 1])

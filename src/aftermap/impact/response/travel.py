@@ -103,7 +103,7 @@ def on_network(network: Network, origins: Features, *others: Features, rules: Ru
     for layer in layers:
         require_same_frame(layer, network)
     points = [coordinates_of(layer.geometries) for layer in layers]
-    split, stops = place_stops(network, *zip(points, limits, strict=True))
+    split, stops = place_stops(network, *zip(points, limits, strict=True), runner=rules.runner)
     for layer, own, placed, limit in zip(layers, points, stops, limits, strict=True):
         if len(layer) and not placed.placed.any():
             require_same_place(layer.title, own, network)

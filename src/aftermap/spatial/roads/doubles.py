@@ -6,6 +6,7 @@ import numpy as np
 
 from aftermap.core.arrays import Bools, Floats, Ints
 from aftermap.grid.frames import Frame
+from aftermap.spatial.roads.buckets import BLOCK, Buckets, boxes_of
 from aftermap.spatial.roads.noding import run_ends
 from aftermap.spatial.roads.snapping import SegmentIndex, metres_per_unit
 from aftermap.spatial.segments import Segments
@@ -28,11 +29,32 @@ def find_doubles(segments: Segments, *, on_top: Bools, within_m: Floats, frame: 
     if top.all() or not top.any():
         return Doubles(segments, np.full(len(segments), -1))
     reach = float(within_m[on_top].max())
-    first, last = run_ends(segments)
-    ends = np.concatenate([segments.start[first & top], segments.end[last & top]])
-    _, cuts = SegmentIndex(segments, frame, among=~top).near(ends, reach)
+    beside = _lines_beside(segments, top, reach, frame, len(on_top)) & ~on_top
+    upper = segments[top]
+    first, last = run_ends(upper)
+    ends = np.concatenate([upper.start[first], upper.end[last]])
+    _, cuts = SegmentIndex(segments, frame, among=beside[segments.line]).near(ends, reach)
     segments = segments.split(cuts.segment, cuts.fraction)
 
+    involved, partners = np.flatnonzero((beside | on_top)[segments.line]), np.full(len(segments), -1)
+    partners[involved] = _partners(segments[involved], on_top, within_m, frame)
+    return Doubles(segments, partners)
+
+
+def _lines_beside(segments: Segments, top: Bools, reach_m: float, frame: Frame, count: int) -> Bools:
+    """Of `count` lines, at least all that come within reach of the segments on `top`."""
+    boxes = boxes_of(segments.start, segments.end)
+    upper = boxes.compress(top, axis=1)
+    buckets = Buckets.of_boxes(upper, len(segments) // 2 + 1)
+    reach = reach_m / metres_per_unit(upper.T.reshape(-1, 2), frame).min(axis=0)
+    beside = np.zeros(count, dtype=bool)
+    for first in range(0, len(segments), BLOCK):
+        part = slice(first, first + BLOCK)
+        beside[segments.line[part][buckets.counts(buckets.cells.spans(boxes[:, part], 1.01 * reach)) > 0]] = True
+    return beside
+
+
+def _partners(segments: Segments, on_top: Bools, within_m: Floats, frame: Frame) -> Ints:
     top = on_top[segments.line]
     partner = np.full(len(segments), -1)
     allowed = np.where(top, within_m[segments.line], 0)
@@ -40,7 +62,7 @@ def find_doubles(segments: Segments, *, on_top: Bools, within_m: Floats, frame: 
     partner[beneath] = segments.line[above]
     above, beneath = _lying_along(segments, top, partner >= 0, allowed, frame)
     partner[above] = segments.line[beneath]
-    return Doubles(segments, partner)
+    return partner
 
 
 def _lying_along(segments: Segments, these: Bools, those: Bools, allowed: Floats, frame: Frame) -> tuple[Ints, Ints]:

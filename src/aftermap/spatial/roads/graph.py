@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftermap.core.arrays import Floats, Ints
-from aftermap.spatial.segments import Segments
+from aftermap.core.arrays import Bools, Floats, Ints
+from aftermap.spatial.segments import Segments, in_order
 
 # Places on an edge that are closer than this are one place.
 SAME_PLACE_M = 0.02
@@ -25,33 +25,45 @@ class Graph:
         return len(self.tail)
 
     def degrees(self) -> Ints:
-        return np.bincount(np.concatenate([self.tail, self.head]), minlength=self.node_count)
+        return np.bincount(self.tail, minlength=self.node_count) + np.bincount(self.head, minlength=self.node_count)
 
     def points(self, edge: Ints, fraction: Floats) -> Floats:
-        start = self.segments.start[edge]
-        return start + (self.segments.end[edge] - start) * fraction[:, None]
+        start = self.segments.start.take(edge, axis=0)
+        return start + (self.segments.end.take(edge, axis=0) - start) * fraction[:, None]
 
     def split(self, edge: Ints, fraction: Floats) -> tuple["Graph", Ints, Ints]:
         """Put a node a `fraction` of the way along each `edge`. Existing nodes keep their numbers.
 
         Gives the new graph, the old edge that each of its edges is part of, and the node at each place asked for.
         """
-        along = fraction * self.length_m[edge]
+        along, inner, distinct = self._places(edge, fraction)
         nodes = np.where(fraction < 0.5, self.tail[edge], self.head[edge]).astype(np.int64)
-        inner = np.flatnonzero((along > SAME_PLACE_M) & (along < self.length_m[edge] - SAME_PLACE_M))
-        inner = inner[np.lexsort((along[inner], edge[inner]))]
-        distinct = (np.diff(edge[inner], prepend=-1) != 0) | (np.diff(along[inner], prepend=0) > SAME_PLACE_M)
         nodes[inner] = self.node_count + np.cumsum(distinct) - 1
         cuts = inner[distinct]
 
-        parent = np.repeat(np.arange(len(self)), np.bincount(edge[cuts], minlength=len(self)) + 1)
+        segments, parent = self.segments.with_vertices(edge[cuts], self.points(edge[cuts], fraction[cuts]))
         before = edge[cuts] + np.arange(len(cuts))
-        segments, tail, head = self.segments[parent], self.tail[parent], self.head[parent]
+        tail, head = self.tail[parent], self.head[parent]
         low, high = np.zeros(len(parent)), self.length_m[parent]
-        segments.end[before] = segments.start[before + 1] = self.points(edge[cuts], fraction[cuts])
         head[before] = tail[before + 1] = nodes[cuts]
         high[before] = low[before + 1] = along[cuts]
         return Graph(segments, tail, head, high - low, self.node_count + len(cuts)), parent, nodes
+
+    def settled(self, edge: Ints, fraction: Floats) -> Floats:
+        """The fractions at which `split` would put these places: 0 or 1 at a node, and the same for those it joins."""
+        _, inner, distinct = self._places(edge, fraction)
+        settled = (fraction >= 0.5).astype(float)
+        settled[inner] = fraction.take(inner.compress(distinct)).take(np.cumsum(distinct) - 1)
+        return settled
+
+    def _places(self, edge: Ints, fraction: Floats) -> tuple[Floats, Ints, Bools]:
+        """The metres to each place; those that are not at a node, in order; and which of these begin a new place."""
+        length = self.length_m.take(edge)
+        along = fraction * length
+        inner = np.flatnonzero((along > SAME_PLACE_M) & (along < length - SAME_PLACE_M))
+        inner = inner.take(in_order(edge.take(inner), along.take(inner)))
+        distinct = (np.diff(edge.take(inner), prepend=-1) != 0) | (np.diff(along.take(inner), prepend=0) > SAME_PLACE_M)
+        return along, inner, distinct
 
     def refined(self, parts: Segments) -> "Graph":
         """The same graph over `parts`: its edges in order, cut up, with `parts.line` naming the edge of each."""

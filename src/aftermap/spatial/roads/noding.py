@@ -10,6 +10,7 @@ import shapely
 from aftermap.core.arrays import Bools, Floats, Ints
 from aftermap.grid.frames import Frame
 from aftermap.spatial.metric import Metric
+from aftermap.spatial.roads.borders import cross
 from aftermap.spatial.roads.graph import SAME_PLACE_M, Graph
 from aftermap.spatial.roads.snapping import SegmentIndex, Snaps
 from aftermap.spatial.segments import TOLERANCE, Segments
@@ -49,21 +50,32 @@ def build_graph(
 
 def run_ends(segments: Segments) -> tuple[Bools, Bools]:
     """Whether each segment is the first, and whether the last, of an unbroken run of one line."""
-    broken = (np.diff(segments.line) != 0) | (segments.start[1:] != segments.end[:-1]).any(axis=1)
+    broken = (np.diff(segments.line) != 0) | segments.breaks()
     return np.r_[True, broken][: len(segments)], np.r_[broken, True][: len(segments)]
 
 
 def _at_shared_vertices(segments: Segments, deck: Ints, frame: Frame, metric: Metric) -> Graph:
     step = 1e-3 if frame.pixels else TOLERANCE
-    x, y = np.round(np.concatenate([segments.start, segments.end]) / step).astype(np.int64).T
+    first, last = run_ends(segments)
+    # Inside a run, a segment ends where the next one starts.
+    points = np.concatenate([segments.start, segments.end.compress(last, axis=0)])
+    x, y = np.round(np.divide(points, step, out=points), out=points).astype(np.int64).T
     if not frame.pixels:
-        x = np.where(x == -round(180 / step), -x, x)
-    node, places = pd.factorize((x << 32) + y)
+        x[x == -round(180 / step)] *= -1
+    node, places = pd.factorize((x << 32) + y, size_hint=len(segments))
+    del points, x, y
+    tail, head = node[: len(segments)], np.roll(node[: len(segments)], -1)
+    head[last] = node[len(segments) :]
     # Where a bridge and a road both run on through a vertex, one passes over the other.
     has_end = np.zeros(len(places), dtype=bool)
-    has_end[node[np.concatenate(run_ends(segments))]] = True
-    node, places = pd.factorize(node * 3 + np.where(has_end[node], 0, np.tile(deck[segments.line], 2)))
-    tail, head = node.reshape(2, -1)
+    has_end[tail.compress(first)] = has_end[node[len(segments) :]] = True
+    own, through = deck.take(segments.line), ~has_end.take(tail)
+    level = np.zeros(len(places), dtype=own.dtype)
+    level[tail] = own
+    if (through & (level.take(tail) != own)).any():
+        node = np.concatenate([tail, head])
+        node, places = pd.factorize(node * 3 + np.where(has_end[node], 0, np.tile(own, 2)))
+        tail, head = node.reshape(2, -1)
     return Graph(segments, tail, head, metric.distances(segments.start, segments.end), len(places))
 
 
@@ -80,7 +92,7 @@ def _crossings(graph: Graph, deck: Ints, level: Floats) -> tuple[Ints, Floats]:
     first, second = segments.end[edges] - segments.start[edges]
     offset = segments.start[edges[1]] - segments.start[edges[0]]
     with np.errstate(divide="ignore", invalid="ignore"):
-        fractions = np.stack([_cross(offset, second), _cross(offset, first)]) / _cross(first, second)
+        fractions = np.stack([cross(offset, second), cross(offset, first)]) / cross(first, second)
         slack = SAME_PLACE_M / graph.length_m[edges]
         # A crossing that falls on a vertex is met from the edges on both sides of it, and counts on the later one.
         meets = ((fractions >= -slack) & (fractions < 1 - slack)).all(axis=0)
@@ -139,7 +151,3 @@ def _within_reach(graph: Graph, deck: Ints, level: Floats, edge: Ints, snaps: Sn
     at_its_end |= (spans[graph.head[target]] == 1) & (graph.length_m[target] - along <= snap_m)
     alike = (deck[line[edge]] == deck[line[target]]) & (level[line[edge]] == level[line[target]])
     return ~off_ground[target] | alike | at_its_end
-
-
-def _cross(a: Floats, b: Floats) -> Floats:
-    return a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]

@@ -1,4 +1,4 @@
-"""Shortest paths by settling a whole band of nodes at a time (delta-stepping), where the front is wide enough to pay."""
+"""Shortest paths by settling a whole band of nodes at a time (delta-stepping), where the front is wide enough."""
 
 import numpy as np
 
