@@ -9,6 +9,7 @@ from typing import Any
 
 from aftermap.core.errors import AftermapError, InputError, NotApplicableError
 from aftermap.core.files import hash_json
+from aftermap.core.garbage import rarely_collected
 from aftermap.core.version import __version__
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.event import Event
@@ -105,6 +106,7 @@ class Executor:
         values = {name: handle.value for name, handle in scope.results.items() if handle and handle.value is not None}
         return Run(evidence, values, {name: h.value for name, h in handles.items() if h.value is not None}, omitted)
 
+    @rarely_collected()
     def run_step(self, step: Step, scope: Scope, settings: Mapping[str, Any]) -> StepRecord:
         started = time.perf_counter()
         record = StepRecord(id=step.id, tool=step.tool, status="done")

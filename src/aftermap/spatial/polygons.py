@@ -1,6 +1,7 @@
 """Overlay of many polygons at once. Results are single polygons, each with the index of the input it came from."""
 
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 import shapely
@@ -99,7 +100,7 @@ def intersect(first: Geometries, second: Geometries, *, runner: Runner = IN_PROC
     if not len(first) or not len(second):
         return np.empty(0, dtype=int), np.empty(0, dtype=int), no_geometries()
     strips = _strips(first, second, shapely.get_num_coordinates(first), _STRIP_VERTICES)
-    found = runner.map(_intersect_strip, [(first[i], second[j]) for i, j in strips], "Overlaying")
+    found = _mapped(_intersect_strip, [(first[i], second[j]) for i, j in strips], runner)
     pairs = [(own[i], other[j], parts) for (own, other), (i, j, parts) in zip(strips, found, strict=True)]
     i, j, parts = map(np.concatenate, zip(*pairs, strict=True))
     return first_owner[i], second_owner[j], parts
@@ -124,6 +125,10 @@ def _strips(first: Geometries, second: Geometries, work: Ints, most: int) -> lis
     order = np.argsort(own[:, 0] + own[:, 1])[: np.count_nonzero(~np.isnan(own[:, 0]))]
     shares = [np.sort(order[each]) for each in grouped(np.cumsum(work[order]) // most)]
     return [(i, np.flatnonzero((other[:, 1] >= own[i, 0].min()) & (other[:, 0] <= own[i, 1].max()))) for i in shares]
+
+
+def _mapped(function: Callable[[Any], Any], jobs: list[Any], runner: Runner) -> Iterator[Any]:
+    return runner.map(function, jobs, "Overlaying") if len(jobs) > 1 else map(function, jobs)
 
 
 def _copies(geometries: Geometries) -> Geometries:
@@ -163,7 +168,7 @@ def highest_touching(
         highest = np.full(len(shapes), otherwise, dtype=ranks.dtype)
         if len(shapes) and len(polygons):
             strips = _strips(shapes, polygons, np.ones(len(shapes), dtype=int), _STRIP_SHAPES)
-            found = runner.map(_touching_pairs, [(shapes[i], polygons[j]) for i, j in strips], "Overlaying")
+            found = _mapped(_touching_pairs, [(shapes[i], polygons[j]) for i, j in strips], runner)
             for (own, other), (polygon, shape) in zip(strips, found, strict=True):
                 np.maximum.at(highest, own[shape], ranks[other[polygon]])
         return highest

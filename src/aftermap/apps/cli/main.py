@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is immediate."""
 
+import gc
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +25,7 @@ from aftermap.apps.cli.options import (
     settings_of,
 )
 from aftermap.apps.cli.train import train_app
+from aftermap.core.garbage import rarely_collected
 
 _PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 _OUT = Path("aftermap-out")
@@ -210,4 +212,9 @@ app.command()(workbench.serve)
 
 
 def main() -> None:
-    app(prog_name="aftermap")
+    try:
+        with rarely_collected():
+            app(prog_name="aftermap")
+    finally:
+        # Or the interpreter would search every object for cycles on its way out.
+        gc.freeze()
