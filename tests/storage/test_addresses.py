@@ -76,6 +76,6 @@ def test_confined_modes_refuse_addresses(asked, tmp_path, village):
         lambda: parse_layer_flag("flood=s3://town/flood.tif"),
         lambda: discover_within(Fence.around([tmp_path]), [tmp_path / "event.toml"], []),
     ):
-        with pytest.raises(aftermap.InputError, match="Refused '?s3://town/"):
+        with pytest.raises(aftermap.InputError, match=r"Refused '?s3://town/"):
             attempt()
     assert not asked

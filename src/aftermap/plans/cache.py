@@ -44,7 +44,7 @@ class Cache:
         except OSError as error:
             if stated:
                 raise InputError(f"{folder}: cannot hold the cache (AFTERMAP_CACHE): {error.strerror}") from error
-            folder = Path(tempfile.mkdtemp(prefix="aftermap-cache-"))
+            folder = _temporary_folder()
         return cls(folder)
 
     def get(self, key: str) -> Any | None:
@@ -103,6 +103,11 @@ class Cache:
 
     def _entry(self, key: str) -> Path:
         return self.folder / "entries" / f"{hash_json([key, _code_fingerprint()])[:40]}.npz"
+
+
+@cache
+def _temporary_folder() -> Path:
+    return Path(tempfile.mkdtemp(prefix="aftermap-cache-"))
 
 
 @cache

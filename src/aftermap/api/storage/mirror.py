@@ -19,6 +19,7 @@ from aftermap.layers.saved_runs import EVIDENCE_FILE
 from aftermap.layers.stated import absolute
 from aftermap.plans.cache import Cache
 from aftermap.plans.upkeep import note_growth
+from aftermap.plans.upkeep import note_growth
 
 _AT_ONCE = 8
 # The same address means another object on another server.
@@ -195,6 +196,7 @@ class Mirror:
             list(pool.map(self._download, due, due.values()))
         finally:
             pool.shutdown(cancel_futures=True)
+        note_growth(self._cache.folder, needed)
 
     def _download(self, path: Path, stored: Stored) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -205,6 +207,7 @@ class Mirror:
 
     def _is_current(self, path: Path, stored: Stored) -> bool:
         with suppress(OSError):
+            os.utime(_receipt(path))  # The cache evicts what was used longest ago.
             return _receipt(path).read_text(encoding="utf-8") == _version(path, stored)
         return False
 

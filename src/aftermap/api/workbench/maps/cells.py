@@ -17,6 +17,7 @@ from aftermap.grid.tiles import Tile
 from aftermap.layers import vocabulary as words
 from aftermap.layers.confinement.fence import Fence
 from aftermap.layers.confinement.vetting import Vetting
+from aftermap.layers.mosaic import Mosaic
 from aftermap.layers.raster import Raster
 from aftermap.layers.reading.formats import source_files
 from aftermap.layers.source import Source
@@ -44,7 +45,8 @@ def pack_cells(raster: Raster, folder: Path) -> tuple[dict[str, Any], list[Legen
     rows = max(_STRIP_CELLS // (width * step), 1) * step
     strips = [Tile(top, 0, min(rows, height - top), width) for top in range(0, height, rows)]
     values = np.array([np.vstack([raster.read(x, band)[::step, ::step].copy() for x in strips]) for band in bands])
-    paths = dict.fromkeys([raster.path, *(band.path for band in raster.bands if band.path)])
+    parts = [member.raster for member in raster.members] if isinstance(raster, Mosaic) else [raster]
+    paths = dict.fromkeys(path for x in parts for path in (x.path, *(band.path for band in x.bands)) if path)
     files = {str(file): stamp(file) for path in paths for file in source_files(Source(path=path))}
     about: dict[str, Any] = {"bands": bands, "step": step, "paths": list(paths), "files": files}
     sample = values[:, :: 1 + values.shape[1] // 700, :: 1 + values.shape[2] // 700]
