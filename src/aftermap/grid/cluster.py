@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from itertools import cycle
 from threading import Event
 from typing import Any
 
@@ -106,22 +105,22 @@ class Cluster:
 
         name, slots, pending = f"aftermap-{uuid.uuid4().hex}", self.slots(), deque[Any]()
         pickled, stamps = _parcel(function)
-        shared, places = pickled, cycle[str | None]([None])
+        shared, places = pickled, list[str]()
         try:
             with self._explained():
                 if len(pickled) > _SENT_ONCE_BYTES and len(items) > 1:
                     # A task, not scattered data, so that it outlives the workers that hold it. Dask would keep the
                     # items near it, so they are dealt out.
-                    shared, places = self._client.submit(bytes, pickled, key=f"{name}-shared"), cycle(slots or [None])
+                    shared, places = self._client.submit(bytes, pickled, key=f"{name}-shared"), slots
             for number, item in enumerate(items):
                 arguments = (remote.build(), name, (shared, stamps), _parcel(item))
-                dealt = {"workers": [place], "allow_other_workers": True} if (place := next(places)) else {}
+                dealt = {"workers": [places[number % len(places)]], "allow_other_workers": True} if places else {}
                 with self._explained():
                     pending.append(self._client.submit(call, *arguments, key=(name, number), **dealt))
                 if len(pending) >= AHEAD * max(len(slots), 1):
                     yield self._outcome(pending.popleft(), stop)
                 if number % (AHEAD * max(len(slots), 8)) == 1:
-                    slots = self.slots()
+                    slots[:] = self.slots()
             while pending:
                 yield self._outcome(pending.popleft(), stop)
         finally:

@@ -35,7 +35,7 @@ class FinishedTiles:
     """A runner's `resumer`, for one attempt at one step. A failure to keep or to recall only costs time."""
 
     def __init__(self, folder: Path, attempt: str, most_bytes: int) -> None:
-        """`attempt` is the name of the attempt's own folder, which differs from run to run but changes no outcome."""
+        """`attempt` is the name of the attempt's own folder, always of one length. It changes no outcome."""
         self._folder, self._attempt, self._room = folder, attempt.encode(), most_bytes
         self._log = folder / f"{uuid.uuid4().hex[:8]}.tiles"
         self._started, self._spent = time.monotonic(), 0.0
