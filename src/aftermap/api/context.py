@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from aftermap.grid.cluster import Cluster, connected
@@ -80,6 +81,14 @@ def narrate(line: str) -> None:
 def announce(work: str) -> None:
     if progress := _watcher.get():
         progress(work, 0, 0)
+
+
+def scratch_place() -> Path | None:
+    """Where a temporary folder must lie for a cluster's workers to see it; None if anywhere will do."""
+    if _cluster.get() is None:
+        return None
+    (folder := Cache.default().new_folder("scratch")).mkdir(parents=True)
+    return folder
 
 
 def runner() -> Runner:

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from aftermap.api.context import announce, executor_for, on_its_scheduler
+from aftermap.api.context import announce, executor_for, on_its_scheduler, scratch_place
 from aftermap.api.loading import hashes_of, read_discovered
 from aftermap.api.saving import ANSWER_FILE, EVIDENCE_FILE, SUMMARY_FILE, hash_output
 from aftermap.api.storage.mirror import Mirror
@@ -49,7 +49,9 @@ class Verification:
 @on_its_scheduler
 def verify(folder: str | os.PathLike[str], *, scheduler: str | None = None) -> Verification:
     """Read the inputs of a saved run again, recompute every step, and compare with the evidence and the results."""
-    with tempfile.TemporaryDirectory(prefix="aftermap-verify-", ignore_cleanup_errors=True) as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="aftermap-verify-", dir=scratch_place(), ignore_cleanup_errors=True
+    ) as scratch:
         cache = Cache(Path(scratch))
         with (mirror := Mirror(cache)).naming_errors():
             folder = mirror.path_of(folder).expanduser().resolve()

@@ -19,7 +19,6 @@ from aftermap.layers.saved_runs import EVIDENCE_FILE
 from aftermap.layers.stated import absolute
 from aftermap.plans.cache import Cache
 from aftermap.plans.upkeep import note_growth
-from aftermap.plans.upkeep import note_growth
 
 _AT_ONCE = 8
 # The same address means another object on another server.
@@ -170,7 +169,6 @@ class Mirror:
                 path.unlink(missing_ok=True)
         if due := {path: each for path, each in targets.items() if not self._is_current(path, each)}:
             self._download_all(due)
-            note_growth(self._cache.folder, sum(each.size for each in due.values()))
         for path in targets:
             with suppress(OSError):
                 os.utime(_receipt(path))  # The cache evicts what was least recently used.
