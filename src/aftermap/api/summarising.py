@@ -163,7 +163,7 @@ def _zone_rows(run: Run) -> list[ZoneRow]:
     rows: dict[str, ZoneRow] = {}
     for name, (step, column) in (places | {"observed_pct": ("area", "observed_pct")}).items():
         table = _field(run, step, "by_zone")
-        if not isinstance(table, Table) or column not in table.rows:
+        if not isinstance(table, Table) or column not in table.header:
             continue
         for cells in table.records():
             row = rows.setdefault(cells["zone"], ZoneRow(name=cells["name"], code=cells["code"], figures={}))

@@ -84,7 +84,7 @@ class _Trips:
 
     @property
     def weights(self) -> Floats:
-        return self.origins.rows[self.origins.measure].to_numpy(dtype=float)
+        return self.origins.column(str(self.origins.measure)).to_numpy(dtype=float)
 
     @property
     def unit(self) -> str:
@@ -115,7 +115,8 @@ def access_of(
 ) -> Record:
     """`origins` are as `origins_of` gives them. Each goes to the destination it reaches soonest."""
     require_same_frame(destinations, network)
-    sources, targets = coordinates_of(origins.geometries), coordinates_of(destinations.geometries)
+    sources = coordinates_of(origins.geometries) if origins.points is None else origins.points
+    targets = coordinates_of(destinations.geometries)
     split, starts, ends = place_trips(network, (sources, origin_snap_m), (targets, destination_snap_m), runner=runner)
     for layer, points, stops, limit in (
         (origins, sources, starts, f"{origin_snap_m:,g} m (origin_snap_m)"),
@@ -183,14 +184,13 @@ def _rows(trips: _Trips, access: Ints, points: Floats, runner: Runner) -> Featur
         extra_minutes=np.where(now - before < 1e-9, 0, now - before),
         km_before=trips.before.km,
         km=trips.now.km,
-        geometry=origins.rows["geometry"],
     )
     units = {**origins.units, **TRIP_UNITS}
-    return Features(name="access", rows=rows, units=units, measure=origins.measure, frame=network.frame)
+    return origins.with_attributes(rows).changed(name="access", units=units, frame=network.frame)
 
 
 def _by_zone(trips: _Trips, access: Ints, zones: Zones) -> Table:
-    zone, count = trips.origins.rows["zone"].cat.codes.to_numpy(), len(zones) + 2
+    zone, count = trips.origins.column("zone").cat.codes.to_numpy(), len(zones) + 2
     rows = pd.DataFrame(
         {
             "zone": zones.column(np.arange(count)),
@@ -280,7 +280,7 @@ def _origin_warnings(trips: _Trips, figures: dict[str, float], points: Floats, s
 
 def _connected_warnings(trips: _Trips, figures: dict[str, float], rows: Features) -> list[str]:
     hazard = trips.network.hazard.hazard if trips.network.hazard is not None else ""
-    in_hazard = ((rows.rows["state"] == "affected") & (rows.rows["access"] == "connected")).to_numpy()
+    in_hazard = ((rows.column("state") == "affected") & (rows.column("access") == "connected")).to_numpy()
     doubts = {
         "only over ground that was not observed": figures["relying_on_unobserved"],
         "only over an unverified bridge": figures["relying_on_bridges"],

@@ -84,13 +84,14 @@ def exposed_features(
     """Each feature in the area, with a `count` of 1. One without a location is unobserved."""
     rows = _classified(layer, footprint, zones, rule, runner).assign(count=1)
     assumptions = []
-    if (shapely.area(layer.geometries) > 0).any():
+    if (shapely.get_dimensions(layer.geometries) == 2).any():
         test = "their outline touches" if rule == "touch" else "their centroid lies in"
         assumptions.append(f"{noun.capitalize()} are exposed if {test} the {footprint.hazard} (building_rule={rule}).")
     if rows.empty:
         raise NotApplicableError(f"{layer.title}: none of its {noun} lies in the assessed area.")
     # Facilities may be a few rows picked from the buildings, so `find_facilities` judges the layers they came from.
-    warnings = [*(only_damaged(layer) if noun != "facilities" else ()), *missing_the_hazard(layer, footprint)]
+    warnings = only_damaged(layer) if noun != "facilities" else []
+    warnings += [] if (rows["state"] == "affected").any() else missing_the_hazard(layer, footprint)
     units = {**layer.units, "count": noun}
     return replace(
         layer, rows=rows, units=units, measure="count", assumptions=tuple(assumptions), warnings=tuple(warnings)

@@ -48,7 +48,7 @@ def origins_of(
         origins = Features(rows=rows.assign(geometry=geometries[inside]), units=units, measure=measure)
     if not len(origins):
         raise NotApplicableError(f"{layer.title}: has no {unit}{'' if area is None else ' in the assessed area'}.")
-    return replace(origins, name=layer.title, frame=layer.frame)
+    return origins.changed(name=layer.title, frame=layer.frame)
 
 
 def destinations_of(layer: Features, kinds: Sequence[str] | None) -> Features:

@@ -8,6 +8,7 @@ import pandas as pd
 import shapely
 
 from aftermap.core.arrays import Floats, Geometries, Geometry, Ints, expand, sum_by
+from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
@@ -22,6 +23,7 @@ from aftermap.spatial.zones import Zones
 _PIECE_M, _MOST_PIECES = 100, 100_000
 _PLACED_VERTICES = 250_000
 _ROUNDING = 3e-7
+_NO_CELLS = (np.empty(0, dtype=int), np.empty(0, dtype=int), np.empty(0), np.empty((0, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,22 +76,22 @@ def people_at_points(
     outside = len(zones) if zones is not None else 0
     shapes, zone = np.append(shapes, np.array([area], dtype=object)), np.append(zone, outside)
     if isinstance(population, Raster):
-        tiles = map_coverage(
-            population, shapes, zone, partial(_inhabited_cells, population.grid.shape[1]), runner=runner
-        )
-        rows = _less_zones(pd.concat([_shares([], [], []), *tiles]), outside)
-        row, col = np.divmod(rows["item"].to_numpy(), population.grid.shape[1])
-        x, y = population.grid.to_frame(col + 0.5, row + 0.5)
-        points = shapely.points(x if population.frame.pixels else (x + 180) % 360 - 180, y)
+        inhabited = partial(_inhabited_cells, population.grid, outside)
+        tiles = [_NO_CELLS, *map_coverage(population, shapes, zone, inhabited, runner=runner)]
+        order = np.argsort(np.concatenate([tile[0] for tile in tiles]), kind="stable")
+        zone, people, places = (np.concatenate([tile[at] for tile in tiles]).take(order, axis=0) for at in (1, 2, 3))
     else:
         population = _in_cells(population)
         rows = _feature_shares(population, shapes, zone, zones, area)
-        points = shapely.point_on_surface(population.geometries)[rows["item"].to_numpy()]
-    table = pd.DataFrame({"people": rows["people"].to_numpy()})
+        zone, people = rows["zone"].to_numpy(), rows["people"].to_numpy()
+        places = shapely.point_on_surface(population.geometries)[rows["item"].to_numpy()]
+    table = pd.DataFrame({"people": people})
     if zones is not None:
-        table["zone"] = zones.column(rows["zone"].to_numpy())
-    table["geometry"] = points
-    return Features(name="people", rows=table, units={"people": "people"}, measure="people", frame=population.frame)
+        table["zone"] = zones.column(zone)
+    gathered = Features(name="people", rows=table, units={"people": "people"}, measure="people", frame=population.frame)
+    if isinstance(population, Raster):
+        return gathered.at_points(table, places)
+    return replace(gathered, rows=table.assign(geometry=places))
 
 
 def _in_cells(population: Features) -> Features:
@@ -163,6 +165,17 @@ def _all_weights(values: Floats) -> list[np.ndarray]:
     return [*_people(values), ~np.isnan(values), np.isnan(values)]
 
 
-def _inhabited_cells(width: int, cells: Coverage) -> pd.DataFrame:
-    lived = cells.value > 0
-    return _shares((cells.row * width + cells.col)[lived], cells.group[lived], (cells.value * cells.fraction)[lived])
+def _inhabited_cells(grid: Grid, outside: int, cells: Coverage) -> tuple[Ints, Ints, Floats, Floats]:
+    """As `_less_zones`, for one tile: the cell, zone, people and centre of each share, in order of cell and zone."""
+    lived = np.flatnonzero(cells.value > 0)
+    cell = (cells.row * grid.shape[1] + cells.col)[lived]
+    # Entries come by zone, so that a cell's share outside the zones is its last.
+    order = np.argsort(cell, kind="stable")
+    cell, lived = cell[order], lived[order]
+    zone, people = cells.group[lived], cells.value[lived] * cells.fraction[lived]
+    number, is_all = np.cumsum(np.diff(cell, prepend=-1) > 0), zone == outside
+    left = people - np.where(is_all, np.bincount(number, np.where(is_all, 0, people))[number], 0)
+    kept = left > 1e-6 * people
+    row, col = np.divmod(cell[kept], grid.shape[1])
+    x, y = grid.to_frame(col + 0.5, row + 0.5)
+    return cell[kept], zone[kept], left[kept], np.column_stack([(x + 180) % 360 - 180 if grid.crs else x, y])

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from threading import RLock
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pandas as pd
+import shapely
 
+from aftermap.core.arrays import Floats
 from aftermap.core.garbage import rarely_collected
 
 Decoded = TypeVar("Decoded")
@@ -26,6 +30,14 @@ class Deferred(Generic[Decoded]):
             return self._decoded[0]
 
 
+class DeferredPoints(Deferred[pd.Series]):
+    """A column of points that is kept as coordinates: as geometry, a million take 250 MB."""
+
+    def __init__(self, coordinates: Callable[[], Floats]) -> None:
+        super().__init__(lambda: pd.Series(shapely.points(coordinates()), dtype=object, copy=False))
+        self.coordinates = coordinates
+
+
 @dataclass(frozen=True, eq=False)
 class DeferredRows:
     """The rows of a table, a column at a time, and what is known of them without any."""
@@ -36,6 +48,15 @@ class DeferredRows:
     columns: Mapping[Any, Deferred[Any]]
     # Properties of the table, such as its bounds, that would otherwise need its geometry.
     facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def at_points(cls, attributes: pd.DataFrame, points: Floats) -> "DeferredRows":
+        attributes = attributes.reset_index(drop=True)
+        columns: dict[Any, Deferred[Any]] = {name: Deferred(partial(attributes.get, name)) for name in attributes}
+        columns["geometry"] = DeferredPoints(lambda: points)
+        header = attributes.iloc[:0].assign(geometry=pd.Series([], dtype=object))
+        bounds = tuple(float(end(axis)) for end in (np.min, np.max) for axis in points.T)
+        return cls(header, len(points), columns, {"bounds": bounds, "geometry_type": "point"})
 
     def only(self, names: list[Any]) -> pd.DataFrame:
         columns = {name: self.columns[name]() for name in names}

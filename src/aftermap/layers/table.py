@@ -3,18 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries
+from aftermap.core.arrays import Floats, Geometries, Ints, no_geometries
 from aftermap.grid.frames import EARTH, Frame
 from aftermap.layers.cards import Card, Column
-from aftermap.layers.deferred import DeferredRows
+from aftermap.layers.deferred import DeferredPoints, DeferredRows
 from aftermap.layers.layer import Layer
 
 _LISTED_LABELS = 20_000
@@ -57,6 +57,16 @@ class Table(Layer):
     def attributes(self) -> pd.DataFrame:
         return self.only(*self.header.columns.drop("geometry", errors="ignore"))
 
+    def taking(self, chosen: Ints) -> Self:
+        return self.changed(rows=self.rows.take(chosen).reset_index(drop=True))
+
+    def texts(self, column: str) -> list[str | None]:
+        """A column as text; None where a value, or the column, is missing."""
+        if column not in self.header:
+            return [None] * len(self)
+        values = self.column(column)
+        return [None if gap else str(value) for value, gap in zip(values.tolist(), values.isna().tolist(), strict=True)]
+
     def records(self) -> list[dict[str, Any]]:
         """The rows as JSON values, without geometry."""
         return json.loads(self.attributes.to_json(orient="records", double_precision=15, date_format="iso"))
@@ -74,12 +84,13 @@ class Table(Layer):
     def summary(self) -> dict[str, Any]:
         if self.kind == "table" and len(self) <= _RECORDED_ROWS:
             return {"count": len(self), "units": dict(self.units), "rows": self.records()}
+        header = self.header
         totals = {
-            name: float(self.rows[name].replace([np.inf, -np.inf], 0).sum()) for name in self.units if name in self.rows
+            name: float(self.column(name).replace([np.inf, -np.inf], 0).sum()) for name in self.units if name in header
         }
         classes = {
-            name: {str(level): int(count) for level, count in values.value_counts(sort=False).items() if count}
-            for name, values in self.rows.select_dtypes("category").items()
+            name: {str(level): int(n) for level, n in self.column(name).value_counts(sort=False).items() if n}
+            for name, values in header.select_dtypes("category").items()
             if len(values.cat.categories) <= 50
         }
         return {"count": len(self), "units": dict(self.units), "totals": totals, "classes": classes}
@@ -107,10 +118,35 @@ class Features(Table):
         geometries[~shapely.is_geometry(geometries)] = None
         return geometries
 
+    @property
+    def points(self) -> Floats | None:
+        """The (n, 2) coordinates, if the features are points that are kept as such."""
+        column = self._stored.columns.get("geometry") if self._stored else None
+        return column.coordinates() if isinstance(column, DeferredPoints) else None
+
+    def at_points(self, attributes: pd.DataFrame, points: Floats) -> Self:
+        """With these rows in place of its own. The points become geometry only if something asks for that."""
+        if not len(points):
+            return self.changed(rows=attributes.assign(geometry=no_geometries()))
+        ready = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "rows"}
+        return self.restored(ready, {"rows": DeferredRows.at_points(attributes, points)})
+
+    def with_attributes(self, attributes: pd.DataFrame) -> Self:
+        """The same geometry, with other columns."""
+        if (points := self.points) is not None:
+            return self.at_points(attributes, points)
+        return self.changed(rows=attributes.assign(geometry=self.column("geometry")))
+
+    def taking(self, chosen: Ints) -> Self:
+        if (points := self.points) is not None:
+            return self.at_points(self.attributes.take(chosen).reset_index(drop=True), points[chosen])
+        return super().taking(chosen)
+
     @cached_property
     def boxes(self) -> Floats:
         """West, south, east and north of each feature; NaN without a location."""
-        return np.asarray(shapely.bounds(self.geometries))
+        points = self.points
+        return np.asarray(shapely.bounds(self.geometries)) if points is None else np.tile(points, 2)
 
     @cached_property
     def bounds(self) -> tuple[float, ...]:
@@ -134,19 +170,14 @@ class Features(Table):
     def labels(self) -> list[str]:
         """A distinct label for each row: its name, with its code or row number where names repeat or are missing."""
         names, codes = self.texts("name"), self.texts("code")
+        if not any(names) and not any(codes):
+            return [f"#{number}" for number in range(1, len(self) + 1)]
         name_uses, code_uses = Counter(names), Counter(zip(names, codes, strict=True))
         labels = []
         for number, (name, code) in enumerate(zip(names, codes, strict=True), start=1):
             mark = code if code and code_uses[name, code] == 1 else f"#{number}"
             labels.append(mark if not name else name if name_uses[name] == 1 else f"{name} ({mark})")
         return labels
-
-    def texts(self, column: str) -> list[str | None]:
-        """A column as text; None where a value, or the column, is missing."""
-        if column not in self.header:
-            return [None] * len(self)
-        values = self.column(column)
-        return [None if gap else str(value) for value, gap in zip(values.tolist(), values.isna().tolist(), strict=True)]
 
     def to_geodataframe(self) -> Any:
         import geopandas

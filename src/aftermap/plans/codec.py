@@ -16,7 +16,7 @@ import pandas as pd
 import shapely
 
 from aftermap.grid.flat import flattened, unflattened
-from aftermap.layers.deferred import Deferred, DeferredRows
+from aftermap.layers.deferred import Deferred, DeferredPoints, DeferredRows
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Value
 from aftermap.plans.archives import Archive, ArchiveWriter
@@ -61,12 +61,24 @@ def _encode(value: Any, archive: ArchiveWriter) -> Any:
     if isinstance(value, pd.DataFrame):
         return ["frame", len(value), [[name, _encode_column(column, archive)] for name, column in value.items()]]
     if dataclasses.is_dataclass(value):
-        fields = {f.name: _encode(getattr(value, f.name), archive) for f in dataclasses.fields(value) if f.init}
-        if isinstance(value, Table) and len(value) > _INLINE_ITEMS:
-            facts = value.facts() if isinstance(value, Features) else {}
-            fields["rows"] = ["rows", fields["rows"], _encode(value.rows.head(0), archive), _encode(facts, archive)]
+        large = isinstance(value, Table) and len(value) > _INLINE_ITEMS
+        fields = {
+            name: _encode_rows(value, archive) if large and name == "rows" else _encode(getattr(value, name), archive)
+            for name in (each.name for each in dataclasses.fields(value) if each.init)
+        }
         return ["dataclass", type(value).__module__, type(value).__name__, fields]
     raise TypeError(f"a {type(value).__name__} cannot be stored")
+
+
+def _encode_rows(table: Any, archive: ArchiveWriter) -> Any:
+    points, facts = (table.points, table.facts()) if isinstance(table, Features) else (None, {})
+    columns = [
+        [name, ["points", archive.add(points)]]
+        if name == "geometry" and points is not None
+        else [name, _encode_column(table.column(name), archive)]
+        for name in table.header.columns
+    ]
+    return ["rows", ["frame", len(table), columns], _encode(table.header, archive), _encode(facts, archive)]
 
 
 def _encode_array(array: np.ndarray, archive: ArchiveWriter) -> Any:
@@ -116,6 +128,8 @@ def _decode(node: Any, archive: Archive) -> Any:
             return items
         case ["json", name]:
             return json.loads(archive[name].tobytes())
+        case ["points", name]:
+            return shapely.points(archive[name])
         case ["geometries" | "borrowed", *_]:
             return archive.geometries(node, unflattened)
         case ["frame", length, columns] | ["rows", ["frame", length, columns], _, _]:
@@ -144,13 +158,19 @@ def _is_plain(kind: type[Value]) -> bool:
     return not hasattr(kind, "__post_init__") and all(each.init for each in dataclasses.fields(kind))
 
 
+def _deferred_column(node: list[Any], archive: Archive) -> Deferred[Any]:
+    if node[0] == "points":
+        return DeferredPoints(Deferred(partial(archive.__getitem__, node[1])))
+    return Deferred(partial(_decode, node, archive))
+
+
 def _deferring(kind: type[Value], fields: Mapping[str, Any], archive: Archive) -> Value:
     ready: dict[str, Any] = {}
     later: dict[str, Deferred[Any] | DeferredRows] = {}
     for name, node in fields.items():
         match node:
             case ["rows", ["frame", length, columns], header, facts]:
-                each = {key: Deferred(partial(_decode, column, archive)) for key, column in columns}
+                each = {key: _deferred_column(column, archive) for key, column in columns}
                 later[name] = DeferredRows(_decode(header, archive), length, each, _decode(facts, archive))
             # A default on the class would be found before a field that is not there yet.
             case [_, *_] if not hasattr(kind, name):

@@ -197,10 +197,12 @@ def touching(geometries: Geometries, polygons: Geometries) -> Bools:
 
 def any_touching(geometries: Geometries, polygons: Geometries) -> bool:
     """Samples settle most cases."""
-    some = [each[:: max(1, len(each) // 3000)] for each in (geometries, polygons)]
-    sampled = len(some[0]) < len(geometries) or len(some[1]) < len(polygons)
-    if sampled and (touching(*some).any() or touching(some[0], polygons).any()):
-        return True
+    for sizes in (
+        ((10, 10), (1000, 10), (1000, 1000), (10_000, 10_000)) if len(geometries) + len(polygons) > 400 else ()
+    ):
+        some = (each[:: len(each) // size + 1] for each, size in zip((geometries, polygons), sizes, strict=True))
+        if touching(*some).any():
+            return True
     return bool(touching(geometries, polygons).any())
 
 

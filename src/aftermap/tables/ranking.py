@@ -1,7 +1,5 @@
 """Rows in order of one column."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from aftermap.core.text import listing
@@ -13,13 +11,13 @@ from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 def rank_rows(table: Table, *, by: str, label: str | None, top: int | None, lowest_first: bool) -> Record:
     """Remainder rows and rows without a value are left out. Rows tied at the cut are all kept."""
     if label:
-        labels = np.array([str(text) for text in table.rows[label].astype(object).fillna("(none)")], dtype=object)
+        labels = np.array(["(none)" if text is None else text for text in table.texts(label)], dtype=object)
     else:
         labels = np.array(
             table.labels() if isinstance(table, Features) else [f"#{n + 1}" for n in range(len(table))], dtype=object
         )
-    values = table.rows[by].to_numpy(dtype=float, na_value=np.nan)
-    remainder = np.isin(labels, [OUTSIDE, UNLOCATED])
+    values = table.column(by).to_numpy(dtype=float, na_value=np.nan)
+    remainder = (labels == OUTSIDE) | (labels == UNLOCATED)
     order = np.flatnonzero(~remainder & ~np.isnan(values))
     order = order[np.argsort(values[order] if lowest_first else -values[order], kind="stable")]
     warnings = []
@@ -43,6 +41,6 @@ def rank_rows(table: Table, *, by: str, label: str | None, top: int | None, lowe
         "first_value": Quantity(value=float(values[order[0]]) if len(order) else None, unit=unit, reason=reason),
         "names": Quantity(value=labels[order].tolist()),
         "values": Quantity(value=values[order].tolist(), unit=unit),
-        "rows": replace(table, rows=table.rows.iloc[order].reset_index(drop=True), assumptions=(), warnings=()),
+        "rows": table.taking(order).changed(assumptions=(), warnings=()),
     }
     return Record(fields=fields, warnings=tuple(warnings))

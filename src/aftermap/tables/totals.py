@@ -86,8 +86,7 @@ def keep_rows(table: Rows, where: Sequence[Condition]) -> Rows:
     selection = _Selection.of(table, where)
     if selection.blind(np.arange(len(table))):
         raise NotApplicableError(_NOT_OBSERVED)
-    rows = table.rows[selection.chosen].reset_index(drop=True)
-    return table.changed(rows=rows, assumptions=(), warnings=selection.warnings(table))
+    return table.taking(np.flatnonzero(selection.chosen)).changed(assumptions=(), warnings=selection.warnings(table))
 
 
 def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Quantity:
