@@ -25,6 +25,7 @@ LIMITS = {
     "features": Limit(50_000_000, "features"),
     "vertices": Limit(500_000_000, "vertices"),
     "shape_vertices": Limit(20_000_000, "vertices in one shape"),
+    "centreline_cells": Limit(4_000_000, "cells along the middles of its roads"),
     "text_bytes": Limit(2**32, "bytes of text"),
     "document_bytes": Limit(2**28, "bytes"),
     "archive_bytes": Limit(2**35, "bytes when unpacked"),

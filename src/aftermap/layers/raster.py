@@ -237,6 +237,9 @@ def write_geotiff(
     """Write one band, a tile at a time and atomically."""
     placed = {"crs": grid.crs, "transform": grid.affine} if grid.crs else {}
     layout = {"driver": "GTiff", "count": 1, "tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
+    if np.dtype(dtype).kind == "f":
+        # Measurements hardly shrink further, and compressing them is the one part that is not done in parallel.
+        layout["zlevel"] = 1
     height, width = grid.shape
     with (
         atomic_path(path) as unfinished,

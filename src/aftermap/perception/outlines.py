@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.core.arrays import Floats, Geometries
+from aftermap.spatial.tracing import trace_codes
 
 # A patch is cut where it narrows to less than this share of the parts on both sides.
 _NECK = 0.5
@@ -14,16 +14,6 @@ _NECK = 0.5
 _NARROWEST_M = 3.0
 _CONVEX = 0.95
 _MOST_CELLS = 4_000_000
-
-
-def patches(numbers: NDArray[np.int32], col: int = 0, row: int = 0) -> tuple[Ints, Geometries]:
-    """The number and polygon of each patch of cells above 0. Cells that meet only at a corner are apart."""
-    from affine import Affine
-    from rasterio.features import shapes
-
-    found = list(shapes(numbers, mask=numbers > 0, connectivity=4, transform=Affine.translation(col, row)))
-    polygons = [shapely.geometry.shape(shape) for shape, _ in found]
-    return np.array([number for _, number in found], dtype=int), np.array(polygons, dtype=object)
 
 
 def split_at_necks(patch: Any, cell_m: Floats) -> list[Any]:
@@ -46,7 +36,7 @@ def split_at_necks(patch: Any, cell_m: Floats) -> list[Any]:
     cores, count = ndimage.label(local_maxima(levelled) & (levelled >= _NECK * _NARROWEST_M / 2), np.ones((3, 3)))
     if count < 2:
         return [patch]
-    _, parts = patches(watershed(-depth, cores, mask=inside).astype(np.int32), left - 1, top - 1)
+    _, parts = trace_codes(watershed(-depth, cores, mask=inside), row=top - 1, col=left - 1)
     return [part for part in shapely.get_parts(shapely.intersection(parts, patch)) if part.area]
 
 

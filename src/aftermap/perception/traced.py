@@ -11,6 +11,7 @@ import shapely
 
 from aftermap.core.arrays import Floats, Geometries, Ints
 from aftermap.core.errors import InputError, NotApplicableError
+from aftermap.core.limits import require
 from aftermap.core.text import counted
 from aftermap.grid.grid import Grid
 from aftermap.grid.lonlat import wrap
@@ -20,9 +21,11 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.perception.centrelines import centrelines
 from aftermap.perception.marks import Marks, marks_of, unknown_values
-from aftermap.perception.outlines import patches, split_at_necks, straightened
+from aftermap.perception.outlines import split_at_necks, straightened
+from aftermap.spatial.joining import in_batches, joined
 from aftermap.spatial.metric import ELLIPSOID, lengths, metric_of
-from aftermap.spatial.polygons import dissolve, grouped
+from aftermap.spatial.polygons import grouped
+from aftermap.spatial.tracing import trace_codes
 
 MIN_SPUR_M, MAX_GAP_M, MIN_BUILDING_M2 = 5.0, 10.0, 4.0
 _USUAL_CELL_M = 0.5
@@ -123,8 +126,11 @@ def cell_size_m(grid: Grid) -> Floats:
 
 
 def _roads(mask: Raster, marks: Marks, cell_m: Floats, min_spur_m: float, max_gap_m: float, runner: Runner) -> _Traced:
-    tiles = runner.tiles(mask.grid.shape)
-    parts = list(runner.map(partial(_skeleton, mask, marks, cell_m), tiles, f"Thinning {mask.title}"))
+    tiles, parts, count = mask.tiles_in_reading_order(runner), [], 0
+    for part in runner.map(partial(_skeleton, mask, marks, cell_m), tiles, f"Thinning {mask.title}"):
+        parts.append(part)
+        # The lines are joined and pruned all at once.
+        require("centreline_cells", count := count + len(part[0]), mask.title, or_more=True)
     cells, radii = (np.concatenate(each) for each in zip(*parts, strict=True))
     # In one order, so that the lines do not depend on the tiles.
     order = np.lexsort(cells.T)
@@ -168,13 +174,18 @@ def _buildings(mask: Raster, marks: Marks, cell_m: Floats, min_building_m2: floa
     tiles = runner.tiles(mask.grid.shape)
     parts = list(runner.map(partial(_patches, mask, marks), tiles, f"Tracing {mask.title}"))
     numbers, pieces = (np.concatenate(each) for each in zip(*parts, strict=True))
-    whole = np.concatenate([dissolve(pieces[members]) for members in grouped(numbers)])
+    whole = np.concatenate(
+        [joined(pieces[members]) if len(members) > 1 else pieces[members] for members in grouped(numbers)]
+    )
     if marks.numbered and len(whole) > 1.25 * len(marks.values):
         # Values that recur in many patches are classes or brightness, not the numbers of buildings.
         raise unknown_values(mask, marks.values, "buildings")
     whole = shapely.normalize(shapely.simplify(whole, 0))
     whole = whole[np.lexsort(shapely.bounds(whole).T[[3, 2, 0, 1]])]
-    split = [[patch] if marks.numbered else split_at_necks(patch, cell_m) for patch in whole]
+    split = [[patch] for patch in whole]
+    if not marks.numbered:
+        batches = runner.map(partial(_split, cell_m), in_batches(whole), f"Splitting the patches of {mask.title}")
+        split = [parts for batch in batches for parts in batch]
     shapes = np.array([part for parts in split for part in parts], dtype=object)
     was_split = np.repeat([len(parts) > 1 for parts in split], list(map(len, split)))
     areas = shapely.area(shapes) * cell_m.prod()
@@ -205,4 +216,8 @@ def _buildings(mask: Raster, marks: Marks, cell_m: Floats, min_building_m2: floa
 
 
 def _patches(mask: Raster, marks: Marks, tile: Tile) -> tuple[Ints, Geometries]:
-    return patches(marks.read(mask, tile), tile.col, tile.row)
+    return trace_codes(marks.read(mask, tile), row=tile.row, col=tile.col)
+
+
+def _split(cell_m: Floats, patches: Geometries) -> list[list[Any]]:
+    return [split_at_necks(patch, cell_m) for patch in patches]

@@ -31,7 +31,7 @@ def trace(raster: Raster, classify: Classifier, *, runner: Runner = IN_PROCESS) 
     return np.concatenate([codes for codes, _ in traced]), np.concatenate([polygons for _, polygons in traced])
 
 
-def trace_codes(codes: NDArray[np.uint8], *, row: int = 0, col: int = 0) -> tuple[Ints, Geometries]:
+def trace_codes(codes: NDArray[np.integer], *, row: int = 0, col: int = 0) -> tuple[Ints, Geometries]:
     """Polygons in cell coordinates. Cells join along edges only: joining at corners makes invalid polygons."""
     return _trace_runs(Runs.of(codes), row, col)
 
