@@ -11,6 +11,7 @@ from aftermap.core.arrays import Floats, Geometries, sum_by
 from aftermap.core.errors import InputError
 from aftermap.grid.frames import Frame
 from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.spatial.geodesics import geodesic_lengths
 from aftermap.spatial.polygons import polygon_parts
 from aftermap.spatial.rings import Rings
 from aftermap.spatial.segments import segments_of
@@ -47,6 +48,8 @@ class Ellipsoid:
         return np.abs(rings.sums(np.diff(lon) * mean_height))
 
     def distances(self, start: Floats, end: Floats) -> Floats:
+        if len(start) > 10_000:
+            return geodesic_lengths(_WGS84, start, end)
         if len(start) == 1:  # pyproj would take a one-element array for a scalar.
             return np.array([_WGS84.inv(*start[0].tolist(), *end[0].tolist())[2]])
         return np.asarray(_WGS84.inv(start[:, 0], start[:, 1], end[:, 0], end[:, 1])[2], dtype=float)
