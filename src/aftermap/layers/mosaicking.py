@@ -1,6 +1,6 @@
 """Deciding whether the rasters of one role and date are parts of one map, and joining them if they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,7 +57,7 @@ def mosaic_of(layers: Sequence[Layer], role: str) -> Mosaic | None:
     if filled < _LEAST_FILLED or overlap > (_MOST_OVERLAP_IF_MEANT if meant else _MOST_OVERLAP):
         return None
 
-    title = f"the mosaic of {listing((each.title for each in rasters), limit=3)}"
+    title = f"{role} mosaic ({len(rasters)} files)"
     require("pixels", cells, title)
     if role == "population" and not all(aligned):
         raise _unjoinable(rasters, role, "their cells do not line up, and resampling would not conserve the counts")
@@ -74,8 +74,8 @@ def mosaic_of(layers: Sequence[Layer], role: str) -> Mosaic | None:
         date=rasters[0].date,
         credit="; ".join(dict.fromkeys(each.credit for each in rasters if each.credit)) or None,
         sources=tuple(source for each in rasters for source in each.sources),
-        assumptions=tuple(dict.fromkeys(note for each in rasters for note in each.assumptions)),
-        warnings=tuple(dict.fromkeys(note for each in rasters for note in each.warnings)),
+        assumptions=_gathered((each.title, note) for each in rasters for note in each.assumptions),
+        warnings=_gathered((each.title, note) for each in rasters for note in each.warnings),
         path=title,
         grid=grid,
         bands=tuple(Band(number, name) for number, name in enumerate(names, start=1)),
@@ -86,6 +86,15 @@ def mosaic_of(layers: Sequence[Layer], role: str) -> Mosaic | None:
         ranking=tuple(sorted(legend, key=lambda value: (_rank(legend[value], role), value))),
     )
     return _with_notes(mosaic, overlap, filled)
+
+
+def _gathered(notes: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    """Each comes with its file's title. What is said of many files is said once."""
+    files: dict[str, list[str]] = {}
+    for title, note in notes:
+        text = note.removeprefix(f"{title}: ")
+        files.setdefault(text, []).extend([title] if text != note else [])
+    return tuple(f"{listing(titles, limit=6)}: {text}" if titles else text for text, titles in files.items())
 
 
 def _overlap_rule(role: str, legend: Mapping[int, str]) -> Overlap:
@@ -114,7 +123,7 @@ def _with_notes(mosaic: Mosaic, overlap: float, filled: float) -> Mosaic:
     if filled < 0.999 and mosaic.role == "population":
         doubts.append(f"{files} leave {1 - filled:.1%} of the box around them uncovered. Nobody is counted there.")
     elif filled < 0.999:
-        notes.append(f"{files} leave {1 - filled:.1%} of the box around them without data.")
+        notes.append(f"{files} leave {1 - filled:.1%} of the box around them uncovered. That is not observed.")
     if mosaic.unit in (words.UNCALIBRATED, words.DISPLAY):
         doubts.append(f"{files} are not calibrated, so the same ground may have another brightness in each.")
     return replace(mosaic, assumptions=(*mosaic.assumptions, *notes), warnings=(*mosaic.warnings, *doubts))
