@@ -24,12 +24,16 @@ def distances_to(layer: Features, target: Features | Footprint) -> Record:
     frame = layer.frame if layer.frame.pixel_size_m else target.frame
     metric, shapes = metric_of(frame, layer.title), layer.geometries
     assumptions, warnings = ["Distances are in a straight line over the ground, edge to edge, not by road."], []
-    itself = isinstance(target, Features) and np.array_equal(shapely.to_wkb(shapes), shapely.to_wkb(target.geometries))
+    itself = (
+        isinstance(target, Features)
+        and len(target) == len(layer)
+        and np.array_equal(shapely.to_wkb(shapes), shapely.to_wkb(target.geometries))
+    )
     # One feature measured to itself, such as the only hospital to the place of that name, is simply 0 m away.
     itself = itself and (len(layer) > 1 or layer is target)
     if isinstance(target, Footprint):
         index, metres = nearest_of(shapes, target.pieces, frame, metric)
-        names = [target.legend[each] for each in target.classes]
+        names = np.array(target.legend, dtype=object)[target.classes].tolist()
         warnings += _unseen_notes(layer, target, metres, metric)
     elif itself:
         (index, metres), names = nearest_other(shapes, frame, metric), target.labels()

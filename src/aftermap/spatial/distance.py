@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Ints, no_geometries
+from aftermap.core.arrays import Floats, Geometries, Ints, expand, no_geometries
 from aftermap.grid.frames import Frame
+from aftermap.spatial.meetings import meeting
 from aftermap.spatial.metric import Metric
 from aftermap.spatial.plane import Plane
 from aftermap.spatial.polygons import dissolve, grouped, single_parts, subdivide
@@ -16,6 +17,7 @@ from aftermap.spatial.polygons import dissolve, grouped, single_parts, subdivide
 _PLANE_DEGREES = 2
 # With 128 sides, a circle loses 0.03 % of its radius and 0.04 % of its area at most.
 _QUARTER_SIDES = 32
+_STRETCH_EDGES = 12
 
 
 def buffered(
@@ -87,16 +89,43 @@ def _nearest(
     owner, parts = (np.arange(len(targets)), targets) if others_only else _small_parts(targets, frame)
     for plane, near in _planes(sources, frame) if len(parts) else ():
         own, placed = plane.project(sources[near]), plane.project(parts)
-        i, j = shapely.STRtree(placed).query_nearest(own, exclusive=others_only)
-        order = np.lexsort((owner[j], i))
-        first = order[np.unique(i[order], return_index=True)[1]]
-        i, j = i[first], j[first]
-        # The plane only finds the closest points. The metric measures between them.
-        ends = shapely.points(shapely.get_coordinates(shapely.shortest_line(own[i], placed[j])))
-        points = shapely.get_coordinates(plane.unproject(ends))
+        part = owner
+        if not others_only and shapely.get_num_coordinates(placed).max() > _STRETCH_EDGES * 4:
+            i, j = _earliest(*meeting(own, placed), owner)
+            index[near[i]], metres[near[i]] = owner[j], 0
+            own, near = np.delete(own, i), np.delete(near, i)
+            source, placed = _in_stretches(placed)
+            part = owner[source]
+        i, j = _earliest(*shapely.STRtree(placed).query_nearest(own, exclusive=others_only), part)
         if len(i):
-            index[near[i]], metres[near[i]] = owner[j], metric.distances(points[::2], points[1::2])
+            # The plane only finds the closest points. The metric measures between them.
+            points = plane.unproject_points(shapely.get_coordinates(shapely.shortest_line(own[i], placed[j])))
+            index[near[i]], metres[near[i]] = part[j], metric.distances(points[::2], points[1::2])
     return index, metres
+
+
+def _earliest(source: Ints, part: Ints, owner: Ints) -> tuple[Ints, Ints]:
+    """Of each source's pairs, the one whose part has the earliest owner."""
+    order = np.lexsort((owner[part], source))
+    first = order[np.unique(source[order], return_index=True)[1]]
+    return source[first], part[first]
+
+
+def _in_stretches(parts: Geometries) -> tuple[Ints, Geometries]:
+    """Intricate outlines and lines as short lines, each with the index of its part. GEOS measures between two shapes
+    by trying every pair of edges."""
+    intricate = shapely.get_num_coordinates(parts) > _STRETCH_EDGES * 2
+    kept, cut = np.flatnonzero(~intricate), np.flatnonzero(intricate)
+    outlines = parts[cut]
+    polygonal = shapely.get_dimensions(outlines) == 2
+    outlines[polygonal] = shapely.boundary(outlines[polygonal])
+    source, lines = single_parts(outlines)
+    sizes = shapely.get_num_coordinates(lines)
+    line, number = expand(-((1 - sizes) // _STRETCH_EDGES))
+    stretch, position = expand(np.minimum(sizes[line] - number * _STRETCH_EDGES, _STRETCH_EDGES + 1))
+    first = (np.cumsum(sizes) - sizes)[line] + number * _STRETCH_EDGES
+    stretches = shapely.linestrings(shapely.get_coordinates(lines)[first[stretch] + position], indices=stretch)
+    return np.r_[kept, cut[source[line]]], np.concatenate([parts[kept], stretches])
 
 
 def _small_parts(geometries: Geometries, frame: Frame) -> tuple[Ints, Geometries]:

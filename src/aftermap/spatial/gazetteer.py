@@ -102,14 +102,19 @@ def _position(text: str) -> tuple[float, float] | None:
 
 
 def _places(layer: Features, matches: Callable[[str], bool], *, codes: bool = False) -> list[_Place]:
-    names, own_codes, labels, shapes = layer.texts("name"), layer.texts("code"), layer.labels(), layer.geometries
+    if not {"name", "code"} & set(layer.header):
+        return []
+    names, own_codes, labels = layer.texts("name"), layer.texts("code"), layer.labels()
     searched = (names, own_codes, labels) if codes else (names,)
     hits = {text for text in set().union(*searched) if text and not text.startswith("#") and matches(text)}
+    if not hits:
+        return []
     chosen = np.array([not hits.isdisjoint(texts) for texts in zip(*searched, strict=True)], dtype=bool)
     keys = np.array([name or label for name, label in zip(names, labels, strict=True)], dtype=object)
-    places = []
+    shapes, places = layer.geometries, []
+    namesakes = pd.Series(keys, dtype=object).groupby(keys, sort=False).indices
     for key in dict.fromkeys(keys[chosen]):
-        rows = np.flatnonzero((keys == key) & shapely.is_geometry(shapes))
+        rows = namesakes[key][shapely.is_geometry(shapes[namesakes[key]])]
         if not len(rows):
             raise InputError(f"{layer.title}: '{key}' has no location.")
         lines = (shapely.get_dimensions(shapes[rows]) == 1).all()

@@ -5,19 +5,19 @@ import shapely
 
 from aftermap.core.arrays import Geometries, Ints
 from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.spatial.meetings import touching_pairs
 from aftermap.spatial.polygons import grouped, polygon_parts
 from aftermap.spatial.runs import linked_groups
 
-_INTRICATE_VERTICES = 64
 _VERTICES_AT_ONCE = 100_000
 
 
 def joined(geometries: Geometries, runner: Runner = IN_PROCESS) -> Geometries:
-    """As `dissolve`, and much sooner for specks among intricate polygons."""
+    """As `dissolve`, on all cores."""
     _, polygons = polygon_parts(geometries)
     if len(polygons) < 2:
         return polygons
-    cluster = linked_groups(len(polygons), *_touching_pairs(polygons))
+    cluster = linked_groups(len(polygons), *touching_pairs(polygons))
     alone = np.bincount(cluster)[cluster] == 1
     touching, cluster = polygons[~alone], cluster[~alone]
     batch = np.cumsum(np.bincount(cluster, shapely.get_num_coordinates(touching))) // _VERTICES_AT_ONCE
@@ -29,19 +29,6 @@ def in_batches(polygons: Geometries) -> list[Geometries]:
     """In order, with about as many vertices in each."""
     batch = np.cumsum(shapely.get_num_coordinates(polygons)) // _VERTICES_AT_ONCE
     return np.split(polygons, np.flatnonzero(np.diff(batch)) + 1)
-
-
-def _touching_pairs(polygons: Geometries) -> tuple[Ints, Ints]:
-    """Only the querying side is prepared: that must be the intricate one, and is not worth it for a speck."""
-    is_intricate = shapely.get_num_coordinates(polygons) > _INTRICATE_VERTICES
-    intricate, simple = np.flatnonzero(is_intricate), np.flatnonzero(~is_intricate)
-    tree = shapely.STRtree(polygons)
-    large, met = tree.query(polygons[intricate], predicate="intersects")
-    small, near = tree.query(polygons[simple])
-    small = simple[small]
-    small, near = (each[(small < near) & ~is_intricate[near]] for each in (small, near))
-    meet = shapely.intersects(polygons[small], polygons[near])
-    return np.r_[intricate[large], small[meet]], np.r_[met, near[meet]]
 
 
 def _unions(work: tuple[Geometries, Ints]) -> Geometries:

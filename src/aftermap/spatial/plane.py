@@ -31,6 +31,11 @@ class Plane:
             return points * self.cell_m
         return np.column_stack(transformer(WGS84, self.crs).transform(points[:, 0], points[:, 1]))
 
+    def unproject_points(self, points: Floats) -> Floats:
+        if self.crs is None or not len(points):
+            return points / self.cell_m
+        return np.column_stack(transformer(self.crs, WGS84).transform(points[:, 0], points[:, 1]))
+
     def project(self, geometries: Geometries) -> Geometries:
         if self.crs:
             geometries = geometries.copy()

@@ -1,7 +1,6 @@
 """Overlay of many polygons at once. Results are single polygons, each with the index of the input it came from."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from aftermap.core.arrays import Bools, Geometries, Ints, no_geometries
 from aftermap.grid.tiles import IN_PROCESS, Runner
+from aftermap.spatial.meetings import copies, mapped, meeting, strips_of, touching_pairs
 from aftermap.spatial.sieve import sifted, worth_sifting
 
 Rank = TypeVar("Rank", bound=np.generic)
@@ -54,7 +54,7 @@ def dissolve(geometries: Geometries) -> Geometries:
     _, polygons = polygon_parts(geometries)
     if len(polygons) < 2:
         return polygons
-    first, second = shapely.STRtree(polygons).query(polygons, predicate="intersects")
+    first, second = touching_pairs(polygons)
     links = coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(len(polygons),) * 2)
     _, cluster = connected_components(links, directed=False)
     alone = np.bincount(cluster)[cluster] == 1
@@ -83,31 +83,20 @@ def subtract(geometries: Geometries, cutters: Geometries) -> tuple[Ints, Geometr
     return _without_hairlines(*polygon_parts(left))
 
 
-def meeting(first: Geometries, second: Geometries) -> tuple[Ints, Ints]:
-    """The indices of each pair that intersects, in order of the first."""
-    # Only the querying side is prepared, so the intricate one must query: the other way is 100 times slower.
-    if shapely.get_num_coordinates(first).mean() >= shapely.get_num_coordinates(second).mean():
-        i, j = shapely.STRtree(second).query(first, predicate="intersects")
-        return i, j
-    j, i = shapely.STRtree(first).query(second, predicate="intersects")
-    order = np.argsort(i, kind="stable")
-    return i[order], j[order]
-
-
 def intersect(first: Geometries, second: Geometries, *, runner: Runner = IN_PROCESS) -> tuple[Ints, Ints, Geometries]:
     """The ground common to each pair, possibly in several pieces, with the index on either side."""
     (first_owner, first), (second_owner, second) = polygon_parts(first), subdivide(second)
     if not len(first) or not len(second):
         return np.empty(0, dtype=int), np.empty(0, dtype=int), no_geometries()
-    strips = _strips(first, second, shapely.get_num_coordinates(first), _STRIP_VERTICES)
-    found = _mapped(_intersect_strip, [(first[i], second[j]) for i, j in strips], runner)
+    strips = strips_of(first, second, shapely.get_num_coordinates(first), _STRIP_VERTICES)
+    found = mapped(_intersect_strip, [(first[i], second[j]) for i, j in strips], runner)
     pairs = [(own[i], other[j], parts) for (own, other), (i, j, parts) in zip(strips, found, strict=True)]
     i, j, parts = map(np.concatenate, zip(*pairs, strict=True))
     return first_owner[i], second_owner[j], parts
 
 
 def _intersect_strip(job: tuple[Geometries, Geometries]) -> tuple[Ints, Ints, Geometries]:
-    (owner, first), second = subdivide(job[0], _MOST_CUT_VERTICES), _copies(job[1])
+    (owner, first), second = subdivide(job[0], _MOST_CUT_VERTICES), copies(job[1])
     shapely.prepare(second)
     j, i = shapely.STRtree(first).query(second, predicate="intersects")
     common = first[i]
@@ -115,25 +104,6 @@ def _intersect_strip(job: tuple[Geometries, Geometries]) -> tuple[Ints, Ints, Ge
     common[crossing] = shapely.intersection(common[crossing], second[j[crossing]])
     pair, parts = _without_hairlines(*polygon_parts(common))
     return owner[i[pair]], j[pair], parts
-
-
-def _strips(first: Geometries, second: Geometries, work: Ints, most: int) -> list[tuple[Ints, Ints]]:
-    """`first` shared out from south to north, each share with those of `second` that reach its latitudes."""
-    if work.sum() <= most:
-        return [(np.arange(len(first)), np.arange(len(second)))]
-    own, other = shapely.bounds(first)[:, 1::2], shapely.bounds(second)[:, 1::2]
-    order = np.argsort(own[:, 0] + own[:, 1])[: np.count_nonzero(~np.isnan(own[:, 0]))]
-    shares = [np.sort(order[each]) for each in grouped(np.cumsum(work[order]) // most)]
-    return [(i, np.flatnonzero((other[:, 1] >= own[i, 0].min()) & (other[:, 0] <= own[i, 1].max()))) for i in shares]
-
-
-def _mapped(function: Callable[[Any], Any], jobs: list[Any], runner: Runner) -> Iterator[Any]:
-    return runner.map(function, jobs, "Overlaying") if len(jobs) > 1 else map(function, jobs)
-
-
-def _copies(geometries: Geometries) -> Geometries:
-    """A prepared geometry builds its index as it is used, so threads cannot share one."""
-    return np.asarray(shapely.force_2d(geometries))
 
 
 def subdivide(geometries: Geometries, most: int = _MOST_VERTICES) -> tuple[Ints, Geometries]:
@@ -167,8 +137,8 @@ def highest_touching(
     def judge(shapes: Geometries) -> NDArray[Rank]:
         highest = np.full(len(shapes), otherwise, dtype=ranks.dtype)
         if len(shapes) and len(polygons):
-            strips = _strips(shapes, polygons, np.ones(len(shapes), dtype=int), _STRIP_SHAPES)
-            found = _mapped(_touching_pairs, [(shapes[i], polygons[j]) for i, j in strips], runner)
+            strips = strips_of(shapes, polygons, np.ones(len(shapes), dtype=int), _STRIP_SHAPES)
+            found = mapped(_touching_pairs, [(shapes[i], polygons[j]) for i, j in strips], runner)
             for (own, other), (polygon, shape) in zip(strips, found, strict=True):
                 np.maximum.at(highest, own[shape], ranks[other[polygon]])
         return highest
@@ -185,7 +155,7 @@ def highest_touching(
 def _touching_pairs(job: tuple[Geometries, Geometries]) -> Ints:
     shapes, polygons = job[0], job[1].copy()
     prepared = shapely.is_prepared(polygons)
-    polygons[prepared] = _copies(polygons[prepared])
+    polygons[prepared] = copies(polygons[prepared])
     # The polygons query, for the reason given in `meeting`.
     return np.asarray(shapely.STRtree(shapes).query(polygons, predicate="intersects"))
 

@@ -1,6 +1,6 @@
 """Totals of a table, whole or in groups. What was not observed is never passed off as none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from aftermap.core.arrays import Bools
+from aftermap.core.arrays import Bools, Floats, Ints
 from aftermap.core.display import show
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.text import counted, listing
@@ -17,6 +17,7 @@ from aftermap.layers.cards import Card
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity
 from aftermap.spatial.footprint import STATES
+from aftermap.spatial.polygons import grouped
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED
 from aftermap.tables.conditions import Condition, find_column, matching
 
@@ -58,7 +59,21 @@ class Total:
         if self.how == "list":
             cells = rows[self.column][chosen].dropna().tolist()
             return [cell * self.factor for cell in cells] if self.factor != 1 else cells, None
-        amounts = rows[self.column].to_numpy(dtype=float, na_value=np.nan) if self.column else np.ones(len(rows))
+        return self.computer(rows, chosen, measure)(slice(None))
+
+    def computer(
+        self, rows: pd.DataFrame, chosen: Bools, measure: str | None
+    ) -> Callable[[Ints | slice], tuple[Any, str | None]]:
+        """As `compute` of numbers, for any group of the rows."""
+        ones = np.ones(len(rows))
+        amounts = rows[self.column].to_numpy(dtype=float, na_value=np.nan) if self.column else ones
+        weights = rows[self.weight].to_numpy(dtype=float, na_value=0) if self.weight else ones
+        whole_numbers = self.factor == 1 and (not self.column or pd.api.types.is_integer_dtype(rows[self.column]))
+        return lambda group: self._of(amounts[group], weights[group], chosen[group], measure, whole_numbers)
+
+    def _of(
+        self, amounts: Floats, weights: Floats, chosen: Bools, measure: str | None, whole_numbers: bool
+    ) -> tuple[Any, str | None]:
         counted_rows = amounts if self.how == "share" else amounts[chosen]
         if self.how in ("sum", "share") and self.column == measure and np.isnan(counted_rows).any():
             return None, "Part of the total is unknown. For ground, give an `area` layer to say where it ends."
@@ -70,9 +85,8 @@ class Total:
             return (100 * amounts[known].sum() / whole * self.factor, None) if whole else (None, "The whole is zero.")
         if self.how in ("sum", "count") and (known.any() or not chosen.any()):
             total = amounts[known].sum() * self.factor
-            whole_numbers = self.factor == 1 and (not self.column or pd.api.types.is_integer_dtype(rows[self.column]))
             return int(total) if whole_numbers else float(total), None
-        weights = rows[self.weight].to_numpy(dtype=float, na_value=0)[known] if self.weight else np.ones(known.sum())
+        weights = weights[known]
         if not weights.sum():
             return None, f"No row that meets the conditions has a value of '{self.column}'."
         if self.how == "mean":
@@ -119,7 +133,7 @@ def totals_by(table: Table, by: Sequence[str], total: Total, where: Sequence[Con
     selection = _Selection.of(table, where)
     keys = table.only(*by)[list(by)]
     group = keys.groupby(list(by), observed=True, dropna=False, sort=True).ngroup().to_numpy()
-    members = list(pd.Series(group).groupby(group).indices.values())
+    members = grouped(group)
     rows = keys.iloc[[indices[0] for indices in members]].reset_index(drop=True)
     if len(by) == 1 and isinstance(keys[by[0]].dtype, pd.CategoricalDtype):
         empty = keys[by[0]].cat.categories.difference(rows[by[0]].dropna().astype(str), sort=False)
@@ -127,16 +141,13 @@ def totals_by(table: Table, by: Sequence[str], total: Total, where: Sequence[Con
             [rows, pd.DataFrame({by[0]: pd.Categorical(empty, dtype=keys[by[0]].dtype)})], ignore_index=True
         )
         members += [np.empty(0, dtype=int)] * len(empty)
-    numbers = table.only(total.column, total.weight)
-    values = [
-        None if selection.blind(each) else total.compute(numbers.iloc[each], selection.chosen[each], table.measure)[0]
-        for each in members
-    ]
+    compute = total.computer(table.only(total.column, total.weight), selection.chosen, table.measure)
+    may_be_blind = selection.hidden.any()
+    values = [None if may_be_blind and selection.blind(each) else compute(each)[0] for each in members]
     rows["value"] = pd.array(values, dtype="boolean") if total.how == "any" else np.array(values, dtype=float)
     # Rows without a class are worth a group only if some of them were chosen.
-    wanted = rows[list(by)].notna().all(axis=1).to_numpy() | np.array(
-        [selection.chosen[m].any() for m in members], dtype=bool
-    )
+    wanted = rows[list(by)].notna().all(axis=1).to_numpy()
+    wanted = wanted | (np.bincount(group[selection.chosen], minlength=len(rows)) > 0)
     wanted &= matching(Table(rows=rows, units=table.units), [each for each in where if each.column in by])
     units = {name: table.units[name] for name in by if name in table.units} | (
         {"value": total.unit} if total.unit else {}
