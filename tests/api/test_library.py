@@ -49,7 +49,7 @@ def test_a_failed_write_leaves_the_earlier_results_whole(village, tmp_path, monk
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("aftermap.reports.geopackage.write_geopackage", full_disk)
+    monkeypatch.setattr("aftermap.reports.outputs.write_layers", full_disk)
     with pytest.raises(aftermap.InputError, match="No space left"):
         aftermap.assess(village, out=tmp_path, settings={"min_depth_m": 1})
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before

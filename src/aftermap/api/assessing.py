@@ -7,16 +7,7 @@ from aftermap.api.comparing import compared, read_earlier
 from aftermap.api.context import Settings, announce, event_warnings, executor_for, on_its_scheduler
 from aftermap.api.loading import Data, Layers, load
 from aftermap.api.results import Assessment
-from aftermap.api.saving import (
-    LAYERS_FILE,
-    PDF_FILE,
-    REPORT_FILE,
-    SUMMARY_FILE,
-    left_over,
-    output_folder,
-    saving,
-    staged,
-)
+from aftermap.api.saving import SUMMARY_FILE, left_over, output_folder, saving, staged
 from aftermap.api.summarising import scene_of, summarise, unused_layers
 from aftermap.core.files import write_json
 from aftermap.llm.model import Model, ProviderError
@@ -57,26 +48,11 @@ def assess(
     if writer:
         _add_highlights(summary, run.evidence, writer)
     if folder:
-        from aftermap.reports.atlas import illustrations
-        from aftermap.reports.composing import compose
-        from aftermap.reports.exports import write_exports
-        from aftermap.reports.geopackage import write_geopackage
-        from aftermap.reports.pdf import write_pdf
-        from aftermap.reports.report import write_report
-        from aftermap.reports.webmap.packing import web_map
+        from aftermap.reports.outputs import write_outputs
 
         scene = scene_of(run, event)
         with saving(folder, run.evidence) as staging:
-            announce("Drawing the maps")
-            pictures = illustrations(scene, summary)
-            summary.warnings += dict.fromkeys(warning for picture in pictures for warning in picture.warnings)
-            announce("Writing the report")
-            document = compose(summary, run.evidence, pictures)
-            write_report(staging / REPORT_FILE, document, web_map(scene, summary))
-            summary.warnings += write_pdf(staging / PDF_FILE, document)
-            announce("Writing the layers and tables")
-            write_geopackage(staging / LAYERS_FILE, scene, summary)
-            summary.warnings += write_exports(staging, summary, run.evidence, scene, pictures)
+            write_outputs(staging, scene, summary, run.evidence, announce)
             summary.warnings += left_over(folder, (SUMMARY_FILE, *staged(staging)))
             write_json(staging / SUMMARY_FILE, summary.model_dump(mode="json"))
     return Assessment(summary.model_dump(mode="json"), run)

@@ -3,7 +3,7 @@
 Every string is plain text, already worded and rounded, and may hold anything that a user's file held.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from aftermap.reports.display import MISSING
@@ -80,6 +80,17 @@ class Sheet:
     remainders: list[list[Cell]] = field(default_factory=list)
     total: list[Cell] | None = None
     note: str = ""
+    # How many rows there are, where `rows` may hold only the first.
+    count: int = 0
+
+    def first(self, most: int) -> "Sheet":
+        """With at most this many rows, and a note that says so."""
+        count, most = max(self.count, len(self.rows)), min(most, len(self.rows))
+        if count == most:
+            return self
+        cut = "The first {} of {:,} rows are shown; summary.json has them all."
+        note = f"{self.note.removesuffix(cut.format(len(self.rows), count)).strip()} {cut.format(most, count)}"
+        return replace(self, rows=self.rows[:most], note=note.strip(), count=count)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """A scene as a GeoPackage, one layer for each kind of ground and each result."""
 
 import shutil
+import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 from aftermap.layers.table import Features
+from aftermap.reports.exports.bulk_rows import can_fill, fill_layer
 from aftermap.reports.exports.styles import ZONE_TOTALS, style_table
 from aftermap.reports.exports.zone_totals import zone_layer
 from aftermap.reports.ground import affected_ground, unobserved_ground
@@ -25,41 +28,57 @@ from aftermap.spatial.polygons import polygon_parts
 # The GeoPackage's own columns. SQLite compares names without case.
 _RESERVED = ("fid", "geom", "geometry")
 _SINGLE_TYPES = {"point": "Point", "line": "LineString", "polygon": "Polygon"}
+# From this many rows, GDAL only sets a layer up.
+_MANY_ROWS = 2000
 
 
 def write_geopackage(path: Path, scene: Scene, summary: Summary | None = None) -> None:
     """Coordinates are WGS84, or columns and rows without a CRS in a pixel frame. `summary` gives zone totals."""
-    from pyogrio import write_dataframe
-    from pyogrio.errors import DataLayerError, DataSourceError
+    write_layers(path, layers_of(scene, summary), scene.footprint)
 
-    layers = dict(_ground_layers(scene.footprint)) if scene.footprint is not None else {}
+
+def layers_of(scene: Scene, summary: Summary | None) -> dict[str, Features]:
+    layers = dict(_ground_layers(scene.footprint, scene.patches)) if scene.footprint is not None else {}
     layers |= scene.results()
     layers |= {name: next(_ground_layers(footprint))[1] for name, footprint in scene.change.items()}
     if summary is not None and (zones := zone_layer(summary, scene)) is not None:
         layers[ZONE_TOTALS] = zones
     # A GeoPackage without any layer does not open.
-    layers = layers or {"affected": Features(rows=pd.DataFrame({"geometry": np.empty(0, dtype=object)}))}
+    return layers or {"affected": Features(rows=pd.DataFrame({"geometry": np.empty(0, dtype=object)}))}
+
+
+def write_layers(path: Path, layers: Mapping[str, Features], footprint: Footprint | None) -> None:
+    """It prepares and overlays no geometry, so it may run beside other work on the same layers."""
+    from pyogrio import write_dataframe
+    from pyogrio.errors import DataLayerError, DataSourceError
+
     # Built elsewhere, because pyogrio takes a "!" in a path for an archive, and SQLite is slow on network drives.
     with atomic_path(path) as unfinished, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         built = Path(scratch) / "layers.gpkg"
         try:
             for name, layer in layers.items():
                 _write_layer(built, name, layer)
-            if len(styles := style_table(layers, scene.footprint)):
+            if len(styles := style_table(layers, footprint)):
                 write_dataframe(styles, built, layer="layer_styles", driver="GPKG", layer_options={"FID": "id"})
-            shutil.copyfile(built, unfinished)
-        except (DataLayerError, DataSourceError) as error:
+            shutil.move(built, unfinished)
+        except (DataLayerError, DataSourceError, sqlite3.Error) as error:
             raise InputError(f"{path}: cannot be written: {error}") from error
 
 
-def _ground_layers(footprint: Footprint) -> Iterator[tuple[str, Features]]:
+def _ground_layers(footprint: Footprint, patches: Features | None = None) -> Iterator[tuple[str, Features]]:
     def layer(polygons: Geometries, **columns: object) -> Features:
-        if not footprint.frame.pixels or footprint.frame.pixel_size_m:
+        if "area_km2" not in columns and (not footprint.frame.pixels or footprint.frame.pixel_size_m):
             columns["area_km2"] = footprint.metric.areas(polygons) / 1e6
         return Features(rows=pd.DataFrame({**columns, "geometry": polygons}), frame=footprint.frame)
 
-    classes, polygons = affected_ground(footprint)
-    yield footprint.hazard.replace(" ", "_"), layer(polygons, band=pd.Categorical.from_codes(classes, footprint.legend))
+    measured = {}
+    if patches is not None and _are_all_of(footprint, patches):
+        classes, polygons = np.repeat(footprint.classes[:1], len(patches)), patches.geometries
+        measured["area_km2"] = patches.rows["area_km2"].to_numpy()
+    else:
+        classes, polygons = affected_ground(footprint)
+    bands = pd.Categorical.from_codes(classes, footprint.legend)
+    yield footprint.hazard.replace(" ", "_"), layer(polygons, band=bands, **measured)
     yield "not_observed", layer(unobserved_ground(footprint))
     if len(footprint.permanent):
         yield "permanent", layer(footprint.clip(footprint.permanent)[1])
@@ -67,26 +86,38 @@ def _ground_layers(footprint: Footprint) -> Iterator[tuple[str, Features]]:
         yield "area", layer(polygon_parts(np.array([footprint.area]))[1])
 
 
+def _are_all_of(footprint: Footprint, patches: Features) -> bool:
+    """Whether these are its ground of one class, already dissolved and measured."""
+    if "area_km2" not in patches.rows or not len(footprint.classes) or np.ptp(footprint.classes):
+        return False
+    polygons, whole = patches.geometries, shapely.area(footprint.pieces_in_area[1]).sum()
+    single = (shapely.get_type_id(polygons) == shapely.GeometryType.POLYGON).all()
+    return bool(single and np.isclose(shapely.area(polygons).sum(), whole, rtol=1e-10, atol=0))
+
+
 def _write_layer(path: Path, name: str, layer: Features) -> None:
     import geopandas
     import pyogrio
 
-    attributes = layer.attributes
-    columns = {
-        column: _storable(values)
-        for column, (_, values) in zip(_distinct_names(attributes.columns), attributes.items(), strict=True)
-    }
-    geometries = layer.geometries
+    attributes, geometries = layer.attributes, layer.geometries
+    columns = [values.convert_dtypes() if values.dtype == object else values for _, values in attributes.items()]
+    in_bulk = len(layer) >= _MANY_ROWS and can_fill(columns, geometries)
+    rows = slice(0 if in_bulk else None)
+    named = zip(_distinct_names(attributes.columns), columns, strict=True)
     frame = geopandas.GeoDataFrame(
-        pd.DataFrame(columns, index=attributes.index), geometry=geometries, crs=None if layer.frame.pixels else 4326
+        pd.DataFrame({name: _storable(values.iloc[rows]) for name, values in named}, index=attributes.index[rows]),
+        geometry=geometries[rows],
+        crs=None if layer.frame.pixels else 4326,
     )
     kind = _SINGLE_TYPES.get(layer.geometry_type)
     types = shapely.get_type_id(geometries)
     if (types == shapely.GeometryType.GEOMETRYCOLLECTION).any():
         kind = None
     multi = kind is not None and bool((types > shapely.GeometryType.POLYGON).any())
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "'crs' was not provided")
+    with ExitStack() as quiet:
+        if layer.frame.pixels:
+            quiet.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", "'crs' was not provided")
         pyogrio.write_dataframe(
             frame,
             path,
@@ -97,6 +128,15 @@ def _write_layer(path: Path, name: str, layer: Features) -> None:
             # Older QGIS releases warn about later versions.
             dataset_options={"VERSION": "1.2"},
         )
+    if in_bulk:
+        stored = [values if _is_labelled(values) else _storable(values) for values in columns]
+        fill_layer(path, name, stored, geometries, multi=multi)
+
+
+def _is_labelled(values: pd.Series) -> bool:
+    """Whether it is text as it stands."""
+    labels = values.cat.categories if isinstance(values.dtype, pd.CategoricalDtype) else values
+    return isinstance(labels.dtype, pd.StringDtype)
 
 
 def _distinct_names(columns: Iterable[object]) -> list[str]:
@@ -115,8 +155,6 @@ def _distinct_names(columns: Iterable[object]) -> list[str]:
 
 def _storable(values: pd.Series) -> pd.Series:
     """Numbers, truth values and times as they are; anything else as text."""
-    if values.dtype == object:
-        values = values.convert_dtypes()
     if values.dtype.kind in "biufM":
         return values
     return values.astype(object).map(str, na_action="ignore").astype(object).where(values.notna(), None)

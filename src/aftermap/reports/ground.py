@@ -10,7 +10,7 @@ from aftermap.spatial.polygons import dissolve, polygon_parts
 
 def affected_ground(footprint: Footprint) -> tuple[Ints, Geometries]:
     """Classes and their polygons, without the seams that tiles and clipping leave."""
-    owner, parts = footprint.clip(footprint.pieces)
+    owner, parts = footprint.pieces_in_area
     classes = footprint.classes[owner]
     merged = {int(index): dissolve(parts[classes == index]) for index in np.unique(classes)}
     sizes = [len(polygons) for polygons in merged.values()]

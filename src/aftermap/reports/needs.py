@@ -59,6 +59,4 @@ def _by_zone(summary: Summary) -> list[Sheet]:
     header = [Cell(label(f"needs_{x}"), True, table.evidence, unit_sign(unit)) for x, unit in units.items()]
     cells = [[Cell(str(row["name"])), *(Cell(shown(row[x], unit), True) for x, unit in units.items())] for row in rows]
     note = "Toilets and taps are rounded up in each zone, so they may add up to more than the total."
-    if len(rows) > MOST_ROWS:
-        note += f" The first {MOST_ROWS} of {len(rows):,} zones are shown."
-    return [Sheet("Needs by zone", [Cell("Zone"), *header], cells[:MOST_ROWS], note=note)]
+    return [Sheet("Needs by zone", [Cell("Zone"), *header], cells, note=note).first(MOST_ROWS)]

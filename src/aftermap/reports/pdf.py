@@ -19,6 +19,8 @@ _TEMPLATES = Path(__file__).parent / "templates"
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/svg+xml": ".svg"}
 # A wider table is split, and each part repeats the first column.
 _MOST_COLUMNS = 11
+# Typesetting takes time and memory by the cell, so a table of more is cut, though never below a page of rows.
+_MOST_CELLS, _PAGE_OF_ROWS = 600, 50
 
 
 def write_pdf(path: Path, document: Document) -> list[str]:
@@ -55,6 +57,7 @@ def _plain(value: Any, root: Path) -> Any:
         described = {key: getattr(drawn, key) for key in ("kind", "title", "description", "width", "height")}
         return {"type": "Picture", "file": name, **described}
     if isinstance(value, Sheet):
+        value = value.first(max(_MOST_CELLS // max(len(value.header), 1), _PAGE_OF_ROWS))
         return {"type": "Sheet", "title": value.title, "note": value.note, "parts": list(_parts(value, root))}
     if is_dataclass(value):
         plain = {field.name: _plain(getattr(value, field.name), root) for field in fields(value)}

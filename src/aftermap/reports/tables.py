@@ -149,8 +149,6 @@ def _zone_sheet(
     for name in names:
         sample = next(zone.figures[name] for zone in summary.zones if name in zone.figures)
         header.append(Cell(label(name, summary.hazard), True, sample.evidence, unit_sign(sample.unit)))
-    if len(zones) > MOST_ROWS:
-        note = f"{note} {_cut_short(len(zones))}"
     return Sheet(
         title,
         header,
@@ -158,7 +156,8 @@ def _zone_sheet(
         [row(zone) for zone in summary.zones[-_REMAINDER_ROWS:]],
         [Cell("Total"), *(cell(ZoneRow(name="", figures=summary.figures), name, False) for name in names)],
         note,
-    )
+        len(zones),
+    ).first(MOST_ROWS)
 
 
 def other_sheets(summary: Summary) -> dict[str, Sheet]:
@@ -216,8 +215,8 @@ def _plain_sheet(name: str, table: ResultTable) -> Sheet | None:
         for number, column in enumerate(columns)
     ]
     rows = [[cell(column, row.get(column)) for column in columns] for row in table.rows[:most]]
-    notes = [_NOTES.get(name, ""), _cut_short(len(table.rows), most) if len(table.rows) > most else ""]
-    return Sheet(_TITLES.get(name) or label(name), header, rows, note=" ".join(notes).strip())
+    title = _TITLES.get(name) or label(name)
+    return Sheet(title, header, rows, note=_NOTES.get(name, ""), count=len(table.rows)).first(most)
 
 
 def _worst_damage_first(table: ResultTable) -> ResultTable:
@@ -232,10 +231,6 @@ def _informative(name: str, column: str, table: ResultTable) -> bool:
     values = [row.get(column) for row in table.rows]
     implied = _IMPLIED.get(name, {}).get(column)
     return column == "name" or any(value is not None and value != implied for value in values)
-
-
-def _cut_short(count: int, most: int = MOST_ROWS) -> str:
-    return f"The first {most} of {count:,} rows are shown; summary.json has them all."
 
 
 def _number(figure: Figure | None) -> float:

@@ -13,7 +13,7 @@ from aftermap.reports.summary import Summary
 if TYPE_CHECKING:
     from aftermap.reports.atlas import Illustration
 
-__all__ = ["write_exports", "write_gpx"]
+__all__ = ["write_exports", "write_gpx", "write_tables"]
 
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/svg+xml": ".svg"}
 
@@ -22,9 +22,18 @@ def write_exports(
     folder: Path, summary: Summary, evidence: Evidence, scene: Scene, illustrations: "Sequence[Illustration]" = ()
 ) -> list[str]:
     """Write tables.xlsx, tables/, rasters/ and maps/. Returns warnings."""
+    from aftermap.reports.exports.rasters import write_rasters
+
+    warnings = write_tables(folder, summary, evidence, scene, illustrations)
+    return warnings + write_rasters(folder / "rasters", scene, synthetic=summary.synthetic)
+
+
+def write_tables(
+    folder: Path, summary: Summary, evidence: Evidence, scene: Scene, illustrations: "Sequence[Illustration]"
+) -> list[str]:
+    """All but the rasters."""
     from aftermap.reports.exports.delimited import write_csv
     from aftermap.reports.exports.listings import file_stem, listings
-    from aftermap.reports.exports.rasters import write_rasters
     from aftermap.reports.exports.workbook import write_workbook
 
     tables = listings(summary, evidence, scene)
@@ -34,4 +43,4 @@ def write_exports(
     for picture in illustrations:
         with atomic_path(folder / "maps" / (file_stem(picture.id) + _SUFFIXES[picture.media_type])) as unfinished:
             unfinished.write_bytes(picture.content)
-    return warnings + write_rasters(folder / "rasters", scene, synthetic=summary.synthetic)
+    return warnings

@@ -1,10 +1,9 @@
-"""Polygons burnt into a grid a tile at a time, and saved as cloud-optimised GeoTIFF."""
+"""A grid for polygons, and tiles saved as cloud-optimised GeoTIFF."""
 
-import json
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,8 @@ from aftermap.grid.frames import Frame
 from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.grid.grid import Grid
 from aftermap.grid.lonlat import WGS84, lonlat_bounds, transformer
-from aftermap.grid.tiles import Runner, Tile
-from aftermap.spatial.polygons import polygon_parts
+from aftermap.grid.tiles import Tile
 
-_TILES = Runner(tile_size=2048)
 # Of a grid that is made for polygons.
 _MOST_CELLS_ACROSS = 4096
 _WIDEST_UTM_DEGREES, _UTM_LATITUDES = 12, (-80, 84)
@@ -46,38 +43,6 @@ def grid_around(shapes: Geometries, frame: Frame) -> Grid:
     left, top = math.floor(west / cell) * cell, math.ceil(north / cell) * cell
     shape = max(math.ceil((top - south) / cell), 1), max(math.ceil((east - left) / cell), 1)
     return Grid(shape, (cell, 0, left, 0, -cell, top), crs)
-
-
-def burnt(
-    grid: Grid, coats: Iterable[tuple[Geometries, int]], *, fill: int, within: Geometries | None = None, beyond: int = 0
-) -> Iterator[tuple[Tile, NDArray[np.uint8]]]:
-    """Each cell takes the value of the last coat over its centre, and `beyond` if that is not `within`."""
-    trees = [(_in_cells(grid, shapes), value) for shapes, value in coats if len(shapes)]
-    limit = None if within is None else _in_cells(grid, within)
-    for tile in _TILES.tiles(grid.shape):
-        cells = np.full(tile.shape, fill, dtype=np.uint8)
-        for tree, value in trees:
-            _paint(cells, tile, tree, value)
-        if limit is not None:
-            inside = np.zeros(tile.shape, dtype=np.uint8)
-            _paint(inside, tile, limit, 1)
-            cells[inside == 0] = beyond
-        yield tile, cells
-
-
-def _in_cells(grid: Grid, shapes: Geometries) -> shapely.STRtree:
-    return shapely.STRtree(polygon_parts(grid.shapes_to_cells(shapes)[1])[1])
-
-
-def _paint(cells: NDArray[np.uint8], tile: Tile, tree: shapely.STRtree, value: int) -> None:
-    from affine import Affine
-    from rasterio.features import rasterize
-
-    window = shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height)
-    if len(near := tree.geometries[tree.query(window)]):
-        # GEOS writes the coordinates many times faster than Python would walk them.
-        shapes = json.loads(f"[{','.join(shapely.to_geojson(near))}]")
-        rasterize(shapes, out=cells, transform=Affine.translation(tile.col, tile.row), default_value=value)
 
 
 def write_cog(

@@ -20,8 +20,9 @@ from aftermap.layers.reading.own_tags import CAVEAT_TAG, LEGEND_TAG
 from aftermap.layers.table import Features
 from aftermap.reports.display import sentence_case
 from aftermap.reports.exports import qml
-from aftermap.reports.exports.cogs import burnt, grid_around, write_cog
+from aftermap.reports.exports.cogs import grid_around, write_cog
 from aftermap.reports.exports.listings import file_stem
+from aftermap.reports.exports.scanlines import burnt
 from aftermap.reports.exports.styles import hazard_colours
 from aftermap.reports.maps import palette
 from aftermap.reports.scene import Scene

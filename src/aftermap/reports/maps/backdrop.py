@@ -1,5 +1,6 @@
 """Hillshade or imagery under a panel, read no finer than the page can show."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from aftermap.core.arrays import Floats
 from aftermap.core.errors import InputError
 from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.layers.mosaic import Mosaic
+from aftermap.layers.overviews import read_coarsely
 from aftermap.layers.raster import Band, Raster
 from aftermap.layers.vocabulary import LINEAR_POWER
 from aftermap.reports.maps.description import Backdrop
@@ -81,7 +83,13 @@ def _read(raster: Raster, bands: tuple[Band, ...], window: Any, shape: tuple[int
     from rasterio.errors import RasterioError
 
     indirect = isinstance(raster, Mosaic) or raster.cells is not None or raster.screen
-    if indirect or any(band.path or band.variable or band.limits for band in bands):
+    indirect = indirect or any(band.path or band.variable or band.limits for band in bands)
+    # Mapping water leaves an overview behind, which spares decoding the scene again.
+    if raster.role == "sar" and (indirect or not _has_overviews(raster)):
+        coarse = read_coarsely(raster, raster.bands.index(bands[0]), window, shape)
+        if coarse is not None and len(bands) == 1:
+            return coarse[None]
+    if indirect:
         return np.array([_picked(raster, raster.bands.index(band), window, shape) for band in bands])
     # Averaging would mix in the values that only the layer knows to mean no data.
     resampling = Resampling.nearest if any(band.nodata for band in bands) else Resampling.average
@@ -98,6 +106,14 @@ def _read(raster: Raster, bands: tuple[Band, ...], window: Any, shape: tuple[int
         plane[np.isinf(plane) | np.isin(plane, np.array(band.nodata, dtype=np.float32))] = np.nan
         plane[:] = plane * band.scale + band.offset
     return values
+
+
+def _has_overviews(raster: Raster) -> bool:
+    from rasterio.errors import RasterioError
+
+    with suppress(RasterioError), open_raster(raster.path) as dataset:
+        return bool(dataset.overviews(1))
+    return False
 
 
 def _picked(raster: Raster, band: int, window: Any, shape: tuple[int, ...]) -> Floats:

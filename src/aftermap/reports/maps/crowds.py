@@ -1,17 +1,20 @@
 """Layers with more shapes than a page can tell apart, burnt into one image a part at a time."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 from matplotlib.colors import to_rgb
 from matplotlib.image import BboxImage
-from scipy import ndimage
 
-from aftermap.core.arrays import Bools, Floats, Geometries, expand
+from aftermap.core.arrays import Bools, Floats, Geometries, Ints, expand
 from aftermap.reports.maps.page import POINT, Page
 from aftermap.reports.maps.panel import Panel
 from aftermap.spatial.polygons import single_parts
 
 _AT_ONCE = 25_000
+# Specks are drawn larger than they are. They are paled so as to ink no more of a panel than this, or than they cover.
+_MOST_INK = 0.03
 
 
 def burn_lines(page: Page, panel: Panel, lines: Geometries, colour: str, width: float) -> bool:
@@ -19,25 +22,42 @@ def burn_lines(page: Page, panel: Panel, lines: Geometries, colour: str, width: 
     covered = _blank(page, panel)
     for start in range(0, len(lines), _AT_ONCE):
         part = lines[start : start + _AT_ONCE]
-        if (shapely.get_type_id(part) != shapely.GeometryType.LINESTRING).any():
-            part = single_parts(part)[1]
-            part = np.concatenate([part[shapely.get_dimensions(part) < 2], shapely.get_rings(part)])
+        if (other := shapely.get_type_id(part) != shapely.GeometryType.LINESTRING).any():
+            singles = single_parts(part[other])[1]
+            part = np.concatenate(
+                [part[~other], singles[shapely.get_dimensions(singles) < 2], shapely.get_rings(singles)]
+            )
         points, owner = shapely.get_coordinates(part, return_index=True)
         dots = _dots(page, panel, panel.place_points(points))
-        joined = np.flatnonzero((owner[1:] == owner[:-1]) & np.isfinite(np.diff(dots, axis=0)).all(axis=1))
-        steps = dots[joined + 1] - dots[joined]
+        steps = np.diff(dots, axis=0)
+        joined = np.flatnonzero((owner[1:] == owner[:-1]) & np.isfinite(steps[:, 0] + steps[:, 1]))
+        steps = steps.take(joined, axis=0)
         counts = np.maximum(np.abs(steps[:, 0]), np.abs(steps[:, 1])).astype(int)
         segment, along = expand(counts)
         _cover(covered, dots)
-        _cover(covered, dots[joined[segment]] + steps[segment] * ((along + 1) / (counts[segment] + 1))[:, None])
-    return _show(page, panel, covered, colour, width)
+        shares = ((along + 1) / (counts[segment] + 1)).astype(np.float32)[:, None]
+        _cover(covered, dots.take(joined[segment], axis=0) + steps.take(segment, axis=0) * shares)
+    return _show(page, panel, _widened(page, covered, width), colour, _paleness(page, width))
 
 
-def burn_points(page: Page, panel: Panel, points: Floats, colour: str, size: float) -> bool:
-    """A square at each of these points of the frame."""
-    covered = _blank(page, panel)
-    _cover(covered, _dots(page, panel, panel.place_points(points)))
-    return _show(page, panel, covered, colour, size)
+def burn_points(page: Page, panel: Panel, points: Floats, colour: str, sizes: Floats, *, discs: bool) -> bool:
+    """A square or a disc at each of these points of the frame."""
+    covered, dots = _blank(page, panel), _dots(page, panel, panel.place_points(points))
+    across = np.maximum(np.round(sizes * (POINT * page.dpi)), 1).astype(int)
+    for size in np.flatnonzero(np.bincount(across)).tolist():
+        _cover(centres := _blank(page, panel), dots.compress(across == size, axis=0))
+        covered |= _widened(page, centres, size / POINT / page.dpi, discs=discs)
+    return _show(page, panel, covered, colour, _paleness(page, sizes.max(initial=0)))
+
+
+def burn_specks(page: Page, panel: Panel, points: Floats, areas: Floats, colour: str) -> bool:
+    """Shapes too small to draw, at these points of the frame, and with these areas in it."""
+    covered, dots = _blank(page, panel), _dots(page, panel, panel.place_points(points))
+    inside, cells = _cover(covered, dots)
+    covered = _widened(page, covered, 2 / POINT / page.dpi)
+    shares = np.bincount(cells, areas[inside] * (page.dpi**2 / panel.frame_per_inch.prod()), covered.size)
+    pale = _MOST_INK / max(covered.mean(), _MOST_INK)
+    return _show(page, panel, covered, colour, shares.reshape(covered.shape).clip(pale, 1))
 
 
 def _blank(page: Page, panel: Panel) -> Bools:
@@ -48,23 +68,48 @@ def _dots(page: Page, panel: Panel, inches: Floats) -> Floats:
     return ((inches - (panel.box.left, panel.box.top)) * page.dpi).astype(np.float32)
 
 
-def _cover(covered: Bools, dots: Floats) -> None:
+def _cover(covered: Bools, dots: Floats) -> tuple[Bools, Ints]:
+    """Returns which dots are inside, and their flat indices."""
     x, y = dots.T
     inside = (x >= 0) & (y >= 0) & (x < covered.shape[1]) & (y < covered.shape[0])
-    covered[y[inside].astype(np.intp), x[inside].astype(np.intp)] = True
+    cells = y[inside].astype(np.intp) * covered.shape[1] + x[inside].astype(np.intp)
+    covered.ravel()[cells] = True
+    return inside, cells
 
 
-def _show(page: Page, panel: Panel, covered: Bools, colour: str, width: float) -> bool:
+def _widened(page: Page, covered: Bools, width: float, *, discs: bool = False) -> Bools:
+    if (across := round(width * POINT * page.dpi)) <= 1:
+        return covered
+    (rows, columns), middle = covered.shape, (across - 1) / 2
+    wide = np.zeros((rows + across, columns + across), dtype=bool)
+    for down, right in np.ndindex(across, across):
+        if not discs or np.hypot(down - middle, right - middle) <= across / 2:
+            wide[down : down + rows, right : right + columns] |= covered
+    return wide[int(middle) :, int(middle) :][:rows, :columns]
+
+
+def _paleness(page: Page, width: float) -> float:
+    """A line thinner than a dot is paler instead."""
+    return min(max(width * POINT * page.dpi, 0.5), 1)
+
+
+def _show(page: Page, panel: Panel, covered: Bools, colour: str, opacity: float | Floats) -> bool:
     if not covered.any():
         return False
-    dots = width * POINT * page.dpi
-    if round(dots) > 1:
-        covered = ndimage.maximum_filter(covered, round(dots))
-    colours = np.empty((*covered.shape, 4), dtype=np.uint8)
-    colours[..., :3] = np.round(np.array(to_rgb(colour)) * 255)
-    # A line thinner than a dot is paler instead.
-    colours[..., 3] = covered * np.uint8(255 * min(max(dots, 0.5), 1))
-    image = BboxImage(page.bbox(panel.box), interpolation="nearest", origin="upper")
+    tone = int.from_bytes(bytes(round(255 * x) for x in to_rgb(colour)), "little")
+    colours = np.full(covered.shape, tone, dtype="<u4").view(np.uint8).reshape(*covered.shape, 4)
+    colours[..., 3] = covered * np.asarray(255 * opacity).astype(np.uint8)
+    image = _DotForDot(page.bbox(panel.box), interpolation="nearest", origin="upper")
     image.set_data(colours)
     page.add(image, panel.box)
     return True
+
+
+class _DotForDot(BboxImage):
+    """Not resampled where it already has the size at which it is drawn."""
+
+    def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
+        box, colours = self.get_window_extent(renderer), np.asarray(self.get_array())
+        if unsampled or magnification != 1 or np.abs(np.abs(box.size[::-1]) - colours.shape[:2]).max() > 0.51:
+            return super().make_image(renderer, magnification, unsampled)
+        return np.ascontiguousarray(colours[::-1]), round(box.xmin), round(box.ymin), None

@@ -77,6 +77,10 @@ class Names:
     # Names are moved off these where there is room nearby.
     avoid: Geometries = field(default_factory=no_geometries)
 
+    @cached_property
+    def avoided_bounds(self) -> Floats:
+        return shapely.bounds(self.avoid)
+
 
 @dataclass(frozen=True, eq=False)
 class Backdrop:

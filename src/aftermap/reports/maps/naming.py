@@ -16,6 +16,10 @@ from aftermap.reports.maps.panel import Panel, middles
 _NAMES_PER_SQUARE_INCH = 1.1
 _MOST_TRIED = 400
 _LONGEST = 40
+# Among so many shapes, a name may cover specks.
+_MANY_AVOIDED = 10_000
+# Square inches of a region in view, below which it is not named.
+_LEAST_REGION = 0.06
 _PADDING, _DOT = 0.025, 0.018
 # Where a name is tried, around its point: across and down.
 _SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
@@ -27,7 +31,10 @@ def paint_names(page: Page, panel: Panel, layers: list[Names], taken: list[Box])
     lettered: list[Box] = []
     most = _NAMES_PER_SQUARE_INCH * panel.box.width * panel.box.height
     for layer in layers:
-        avoided = shapely.STRtree(layer.avoid)
+        near = panel.near(layer.avoided_bounds)
+        if near.sum() > _MANY_AVOIDED:
+            near &= panel.spans(layer.avoided_bounds) > _DOT
+        avoided = shapely.STRtree(layer.avoid[near])
         for text, (x, y), region in _anchors(panel, layer):
             if len(written) >= most:
                 return
@@ -97,9 +104,11 @@ def _anchors(panel: Panel, layer: Names) -> Iterator[tuple[str, Floats, shapely.
             if shown:
                 yield text, point, None
             continue
+        if panel.spans(bounds[index : index + 1])[0] ** 2 < _LEAST_REGION / 2:
+            continue
         placed = shapely.union_all(shapely.make_valid(panel.place(layer.geometries[index : index + 1])))
         region = shapely.intersection(placed, panel.outline).buffer(0)
-        if region.area > 0.06:
+        if region.area > _LEAST_REGION:
             yield text, shapely.get_coordinates(shapely.maximum_inscribed_circle(region, 0.05))[0], region
 
 

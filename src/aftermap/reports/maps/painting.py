@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
 from aftermap.core.arrays import Floats, Geometries, Ints
-from aftermap.reports.maps.crowds import burn_lines, burn_points
+from aftermap.reports.maps.crowds import burn_lines, burn_points, burn_specks
 from aftermap.reports.maps.description import Fill, Lines, Markers
 from aftermap.reports.maps.page import LAND, POINT, Box, Page
 from aftermap.reports.maps.panel import Panel, middles
@@ -25,6 +25,7 @@ _MANY_SHAPES, _MANY_VERTICES = 10_000, 150_000
 # Of so many shapes, lines shorter than this many inches, and footprints within this many dots, become an image.
 _SHORT_LINE, _SMALL_SHAPE = 1.0, 5
 _MOST_LETTERED = 150
+_SIZE_STEP = 0.2
 _HATCH_STEP = 0.075
 # Metres to the inch at which lines and markers have their stated size. In a wider view they shrink, so as not to
 # bury the ground.
@@ -42,6 +43,11 @@ def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[B
         short = near & (panel.spans(layer.bounds) < _SHORT_LINE)
         burnt = burn_lines(page, panel, layer.geometries[short], layer.colour, layer.width * growth)
         near &= ~short
+    if layer.colour and isinstance(layer, Fill) and near.sum() > _MANY_SHAPES:
+        tiny = near & (panel.spans(layer.bounds) < 2 / page.dpi)
+        small = layer.geometries[tiny]
+        burnt = burn_specks(page, panel, middles(small, layer.bounds[tiny]), shapely.area(small), layer.colour)
+        near &= ~tiny
     shapes, specks = _thinned(page, panel, layer.geometries[near], layer.bounds[near])
     if layer.colour and len(specks):
         _stamp(page, panel.box, specks, np.array([2 / page.dpi / POINT]), "s", layer.colour, None)
@@ -138,7 +144,8 @@ def _stroke(page: Page, box: Box, layer: Lines, shapes: Geometries, growth: floa
 
 def _paint_markers(page: Page, panel: Panel, layer: Markers, growth: float, taken: list[Box]) -> bool:
     near = panel.near(layer.bounds)
-    geometries, bounds, size = layer.geometries[near], layer.bounds[near], layer.size * growth
+    rows, size = slice(None) if near.all() else np.flatnonzero(near), layer.size * growth
+    geometries, bounds = layer.geometries[rows], layer.bounds[rows]
     sizes = np.full(len(geometries), size) * (1 if layer.scales is None else layer.scales[near])
     large, crowded = np.zeros(len(geometries), dtype=bool), len(geometries) > 2 * _MANY_SHAPES
     if layer.true_shapes:
@@ -148,9 +155,10 @@ def _paint_markers(page: Page, panel: Panel, layer: Markers, growth: float, take
         _fill(page, panel.box, Fill(shapes, colour=layer.colour), shapes)
         if layer.edge:
             _stroke(page, panel.box, Lines(shapes, colour=layer.edge, width=0.2), shapes, growth)
-    if crowded and layer.shape == "s" and layer.scales is None and not layer.symbol:
-        points = middles(geometries[~large], bounds[~large])
-        return burn_points(page, panel, points, layer.colour, size) or bool(large.any())
+    if crowded and layer.shape in ("s", "o") and not layer.symbol:
+        points = middles(geometries, bounds).compress(~large, axis=0)
+        burnt = burn_points(page, panel, points, layer.colour, sizes[~large], discs=layer.shape == "o")
+        return burnt or bool(large.any())
     order = np.flatnonzero(~large)[np.argsort(-sizes[~large], kind="stable")]
     points = middles(geometries[order], bounds[order])
     kept = _one_each(points / panel.frame_per_inch, size * POINT / 2)
@@ -187,10 +195,12 @@ def _stamp(
 ) -> None:
     style: dict[str, Any] = {"facecolors": colour, "edgecolors": edge or "none", "snap": False}
     style["linewidths"] = min(0.6, sizes.mean() / 10) if edge else 0
-    placing: dict[str, Any] = {"offsets": points, "offset_transform": page.inches, "transform": IdentityTransform()}
-    # Given one size, matplotlib draws the marker once and copies it.
-    areas = (sizes[:1] if np.ptp(sizes) == 0 else sizes) ** 2
-    page.add(PathCollection([_marker_path(shape)], areas, **placing, **style), box)
+    placing: dict[str, Any] = {"offset_transform": page.inches, "transform": IdentityTransform()}
+    # Given one size, matplotlib draws the marker once and copies it. So markers come in few sizes.
+    steps = np.round(sizes / _SIZE_STEP) * _SIZE_STEP if len(sizes) and np.ptp(sizes) else sizes
+    for size in np.unique(steps)[::-1]:
+        placing["offsets"] = points[steps == size]
+        page.add(PathCollection([_marker_path(shape)], [size**2], **placing, **style), box)
 
 
 def _marker_path(shape: str) -> Path:

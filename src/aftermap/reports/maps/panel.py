@@ -14,8 +14,11 @@ from aftermap.spatial.plane import Plane
 
 # Inches beyond the box within which things are still drawn, so that no cut edge shows.
 _BLEED = 0.06
+# No projection visibly bends an edge this short.
+_STRAIGHT_INCHES = 0.04
 # Many points are projected by interpolating in a lattice, which in a view of a few degrees is far truer than a dot.
 _LATTICE, _MANY_POINTS, _LATTICE_DEGREES = 33, 1000, 5
+_TRUE_INCHES, _AT_ONCE = 2e-4, 30_000
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,17 @@ class Panel:
     def place_points(self, points: Floats) -> Floats:
         if len(points) < _MANY_POINTS or self._lattice is None:
             return self.from_plane(self.plane.project_points(points))
+        if len(points) > _AT_ONCE:
+            return np.concatenate([self.place_points(x) for x in np.array_split(points, len(points) // _AT_ONCE + 1)])
         window = self._windows[0]
         at = ((points - window[:2]) * ((_LATTICE - 1) / (window[2:] - window[:2]))).T
-        placed = np.column_stack([ndimage.map_coordinates(x, at, order=1, cval=np.nan) for x in self._lattice])
-        beyond = np.isnan(placed[:, 0])
+        if (terms := self._quadratic) is None:
+            placed = np.column_stack([ndimage.map_coordinates(x, at, order=1, cval=np.nan) for x in self._lattice])
+            beyond = np.isnan(placed[:, 0])
+        else:
+            u, v = np.ascontiguousarray(at)
+            placed = np.column_stack([a + u * (b + d * u + e * v) + v * (c + f * v) for a, b, c, d, e, f in terms])
+            beyond = (np.minimum(u, v) < 0) | (np.maximum(u, v) > _LATTICE - 1)
         placed[beyond] = self.from_plane(self.plane.project_points(points[beyond]))
         return placed
 
@@ -75,6 +85,16 @@ class Panel:
         placed = self.from_plane(self.plane.project_points(np.column_stack([axis.ravel() for axis in nodes])))
         return placed.T.reshape(2, _LATTICE, _LATTICE)
 
+    @cached_property
+    def _quadratic(self) -> Floats | None:
+        """For each axis, the terms of a surface through the lattice, if one is as true. It is quicker to evaluate."""
+        if self._lattice is None or not np.isfinite(self._lattice).all():
+            return None
+        u, v = np.indices((_LATTICE, _LATTICE)).reshape(2, -1)
+        powers, placed = np.column_stack([u**0, u, v, u * u, u * v, v * v]), self._lattice.reshape(2, -1).T
+        terms = np.linalg.lstsq(powers, placed)[0]
+        return terms.T if np.abs(powers @ terms - placed).max() < _TRUE_INCHES else None
+
     def place(self, geometries: Geometries) -> Geometries:
         """Geometries on the page, cut a little beyond the box. They may be invalid, which drawing does not mind."""
         bounds, parts = shapely.bounds(geometries), []
@@ -84,11 +104,16 @@ class Panel:
             crossing = ((bounds[near, :2] < window[:2]) | (bounds[near, 2:] > window[2:])).any(axis=1)
             cut[crossing] = shapely.intersection(cut[crossing], shapely.box(*window))
             parts.append(cut)
-        shapes = np.concatenate(parts)
-        if self.plane.crs is not None:
-            long = shapely.length(shapes) > STRAIGHT_DEGREES
-            shapes[long] = shapely.segmentize(shapes[long], STRAIGHT_DEGREES)
-        return shapely.transform(shapes, self.place_points)
+        return shapely.transform(self.straightened(np.concatenate(parts)), self.place_points)
+
+    def straightened(self, shapes: Geometries) -> Geometries:
+        """With enough vertices for their edges to be straight on the page."""
+        if self.plane.crs is None:
+            return shapes
+        step, shapes = max(STRAIGHT_DEGREES, _STRAIGHT_INCHES * self.frame_per_inch.min()), shapes.copy()
+        long = shapely.length(shapes) > step
+        shapes[long] = shapely.segmentize(shapes[long], step)
+        return shapes
 
     def near(self, bounds: Floats) -> Bools:
         """Which of these bounding boxes of the frame may show."""

@@ -1,6 +1,7 @@
 """A scene as the interactive map's data: whole numbers on a plane about its middle, within a fixed budget."""
 
 import io
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,15 +118,14 @@ def _fitted(layer: WebLayer, rows: Ints, panel: Panel, room: int) -> tuple[str, 
     # The largest are kept: what is dropped would hardly show.
     size = shapely.length(shapes) if layer.kind == "lines" else shapely.area(shapes)
     kept = np.argsort(-size, kind="stable")[:_MOST_FEATURES]
-    shapes = shapely.transform(panel.plane.project(shapes[kept]), lambda x: panel.from_plane(x) * (_UNITS / _INCHES))
+    kept = kept[: max(room // (2 if layer.kind == "lines" else 4), 1)]
+    shapes = shapely.transform(panel.straightened(shapes[kept]), lambda x: panel.place_points(x) * (_UNITS / _INCHES))
     for tolerance in _TOLERANCES[: 2 if layer.kind == "small" else None]:
         simpler = shapely.simplify(shapes, tolerance, preserve_topology=False)
         # A shape that would vanish is kept as its box, as many small patches make up a large area.
-        shapes = np.where(
-            shapely.is_empty(simpler),
-            shapely.oriented_envelope(shapes) if shapely.is_empty(simpler).any() else shapes,
-            simpler,
-        )
+        vanished = shapely.is_empty(simpler)
+        simpler[vanished] = shapely.oriented_envelope(shapes[vanished])
+        shapes = simpler
         if shapely.get_num_coordinates(shapes).sum() <= room:
             break
     fits = np.cumsum(shapely.get_num_coordinates(shapes)) <= room
@@ -160,7 +160,7 @@ def _popups(layer: WebLayer, kept: Ints, summary: Summary) -> dict[str, Any]:
         names, codes = (np.array(layer.source.texts(x), dtype=object)[layer.rows[kept]] for x in ("name", "code"))
         texts = [_zone_lines(x[0], zones.get(x), summary.hazard) for x in zip(names, codes, strict=True)]
     else:
-        columns = [[_line(x, value) for value in table[x].tolist()] for x in _TOLD if x in table]
+        columns = [_lines(x, table[x]) for x in _TOLD if x in table]
         texts = [tuple(filter(None, lines)) for lines in zip(*columns, strict=True)] or [()] * len(kept)
     distinct: dict[tuple[str, ...], int] = {(): 0}
     letters = 0
@@ -170,6 +170,16 @@ def _popups(layer: WebLayer, kept: Ints, summary: Summary) -> dict[str, Any]:
         ):
             distinct[text] = len(distinct)
     return {"popups": list(distinct), "popupOf": [distinct.get(text, 0) for text in texts]}
+
+
+def _lines(column: str, values: pd.Series) -> list[str]:
+    codes, distinct = pd.factorize(values.map(str, na_action="ignore") if _is_nested(values) else values)
+    lines = [*(_line(column, value) for value in distinct.tolist()), ""]
+    return [lines[code] for code in codes.tolist()]
+
+
+def _is_nested(values: pd.Series) -> bool:
+    return values.dtype == object and not all(isinstance(value, Hashable) for value in values)
 
 
 def _line(column: str, value: Any) -> str:
