@@ -55,7 +55,7 @@ def _encoded(value: Any, blobs: list[bytes]) -> Any:
     if isinstance(value, shapely.Geometry):
         return ["geometry", _encoded(np.array([value]), blobs)]
     if kind.__qualname__ == kind.__name__ and _is_our_record(kind):
-        names = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+        names = kind._fields if hasattr(kind, "_fields") else [field.name for field in dataclasses.fields(value)]
         return ["record", kind.__module__, kind.__name__, {x: _encoded(getattr(value, x), blobs) for x in names}]
     raise TypeError(f"a {kind.__name__} cannot be kept")
 
