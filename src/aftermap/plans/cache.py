@@ -94,7 +94,8 @@ class Cache:
             status = path.stat()
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-        if status.st_size < _ALWAYS_HASHED_BYTES or time.time() - status.st_mtime < _SETTLED_SECONDS:
+        changed = max(status.st_mtime, status.st_ctime)
+        if status.st_size < _ALWAYS_HASHED_BYTES or time.time() - changed < _SETTLED_SECONDS:
             return hash_file(path)
         key = hash_json([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino])
         if (digest := self.get(key)) is None:
@@ -124,4 +125,5 @@ def _step_files(value: Any) -> Iterator[Path]:
         for each in value.values() if isinstance(value, Mapping) else value:
             yield from _step_files(each)
     elif is_dataclass(value):
-        yield from _step_files([getattr(value, field.name) for field in fields(value) if field.init])
+        # Asking for `rows` would build any geometry that is kept as coordinates.
+        yield from _step_files([getattr(value, f.name) for f in fields(value) if f.init and f.name != "rows"])
