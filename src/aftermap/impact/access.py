@@ -1,6 +1,5 @@
 """Who can reach a destination by road, before the disaster and now."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,19 +14,17 @@ from aftermap.impact.network import Network
 from aftermap.impact.stops import (
     DESTINATION_SNAP_M,
     ORIGIN_SNAP_M,
-    Stops,
     coordinates_of,
     out_of_use,
     place_trips,
     require_same_frame,
     require_same_place,
 )
+from aftermap.impact.trips import Trips, journeys_of
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Quantity, Record, Value
 from aftermap.spatial.footprint import STATES, UNOBSERVED
 from aftermap.spatial.roads.buckets import bounds_of, boxes_of
-from aftermap.spatial.roads.paths import Arcs
-from aftermap.spatial.roads.positions import Positions
 from aftermap.spatial.roads.sides import codes_at
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, Zones
 
@@ -38,68 +35,6 @@ TRIP_UNITS = {"minutes_before": "min", "minutes": "min", "extra_minutes": "min",
 _FRAGMENT_KM = 1.0
 # Shares of the origins, and of the road outside the area, that are worth a warning.
 _NOTABLE = 0.05
-
-
-@dataclass(frozen=True, eq=False)
-class _Journeys:
-    """For each origin, by the fastest route; NaN, and a `destination` row of -1, where there is none."""
-
-    minutes: Floats
-    km: Floats
-    destination: Ints
-
-    @property
-    def possible(self) -> Bools:
-        return self.destination >= 0
-
-
-def _journeys(arcs: Arcs, starts: Positions, ends: Ints, state: tuple[Bools, Floats]) -> _Journeys:
-    """`state` is which of the nodes `ends` are gone to, and the minutes of each edge."""
-    among, minutes = state
-    paths = arcs.towards(ends[among], minutes)
-    leaving = starts.departures(paths)
-    # Of several destinations at one node, the first.
-    row_at = np.full(arcs.node_count + 1, -1, dtype=np.int32)
-    nodes, first = np.unique(ends[among], return_index=True)
-    row_at[nodes] = np.flatnonzero(among)[first]
-    return _Journeys(
-        np.where(leaving.possible, leaving.cost, np.nan),
-        starts.total(leaving, paths, starts.graph.length_m / 1000),
-        np.append(row_at.take(paths.destination), np.int32(-1)).take(leaving.node),
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class _Trips:
-    """Origins and destinations on one network, and the journeys between them."""
-
-    network: Network
-    origins: Features
-    destinations: Features
-    starts: Positions
-    ends: Stops
-    usable: Bools
-    before: _Journeys
-    now: _Journeys
-
-    @property
-    def weights(self) -> Floats:
-        return self.origins.column(str(self.origins.measure)).to_numpy(dtype=float)
-
-    @property
-    def unit(self) -> str:
-        return self.origins.units[str(self.origins.measure)]
-
-    def amount(self, some: float) -> str:
-        return f"{some:,.0f} of {self.weights.sum():,.0f} {self.unit}"
-
-    def relying_on(self, flag: str) -> float:
-        """Those who are connected now, but would not be if the flagged edges were closed."""
-        if not (doubtful := self.network.flag(flag)).any():
-            return 0.0
-        is_open = ~(doubtful | self.network.closed)
-        without = self.starts.reaching(self.network.arcs.reaching(self.ends.node[self.usable], is_open), is_open)
-        return float(self.weights[self.now.possible & ~without].sum())
 
 
 def access_of(
@@ -127,8 +62,8 @@ def access_of(
             raise NotApplicableError(f"{layer.title}: nothing in it lies within {limit} of a road of {network.title}.")
     usable = ends.placed & ~(close_destinations & out_of_use(network, destinations, runner=runner))
     states = [(ends.placed, split.minutes_before), (usable, split.minutes)]
-    before, now = runner.map(partial(_journeys, split.arcs, starts, ends.node), states, "Finding routes")
-    trips = _Trips(split, origins, destinations, starts, ends, usable, before, now)
+    before, now = runner.map(partial(journeys_of, split.arcs, starts, ends.node), states, "Finding routes")
+    trips = Trips(split, origins, destinations, starts, ends, usable, before, now)
 
     access = np.select([now.possible, before.possible], [CONNECTED, CUT_OFF], NEVER_CONNECTED)
     rows = _rows(trips, access, sources, runner)
@@ -165,7 +100,7 @@ def access_of(
     )
 
 
-def _rows(trips: _Trips, access: Ints, points: Floats, runner: Runner) -> Features:
+def _rows(trips: Trips, access: Ints, points: Floats, runner: Runner) -> Features:
     network, origins = trips.network, trips.origins
     state = np.full(len(access), STATES.index("unobserved"))
     if network.hazard is not None:
@@ -189,7 +124,7 @@ def _rows(trips: _Trips, access: Ints, points: Floats, runner: Runner) -> Featur
     return origins.with_attributes(rows).changed(name="access", units=units, frame=network.frame)
 
 
-def _by_zone(trips: _Trips, access: Ints, zones: Zones) -> Table:
+def _by_zone(trips: Trips, access: Ints, zones: Zones) -> Table:
     zone, count = trips.origins.column("zone").cat.codes.to_numpy(), len(zones) + 2
     rows = pd.DataFrame(
         {
@@ -203,7 +138,7 @@ def _by_zone(trips: _Trips, access: Ints, zones: Zones) -> Table:
     return Table(name="by_zone", rows=rows, units=dict.fromkeys(ACCESS, trips.unit), measure="cut_off")
 
 
-def _by_destination(trips: _Trips) -> Table:
+def _by_destination(trips: Trips) -> Table:
     count = len(trips.destinations)
     rows = pd.DataFrame(
         {
@@ -219,12 +154,12 @@ def _by_destination(trips: _Trips) -> Table:
     )
 
 
-def _sums(trips: _Trips, groups: Ints, count: int) -> np.ndarray:
+def _sums(trips: Trips, groups: Ints, count: int) -> np.ndarray:
     sums = sum_by(groups[groups >= 0], trips.weights[groups >= 0], count)
     return sums.astype(np.int64) if trips.origins.measure == "count" else sums
 
 
-def _destination_warnings(trips: _Trips, snap_m: float) -> list[str]:
+def _destination_warnings(trips: Trips, snap_m: float) -> list[str]:
     network, ends, title = trips.network, trips.ends, trips.destinations.title
     labels, warnings = np.array(trips.destinations.labels(), dtype=object), []
 
@@ -250,7 +185,7 @@ def _destination_warnings(trips: _Trips, snap_m: float) -> list[str]:
     return warnings
 
 
-def _origin_warnings(trips: _Trips, figures: dict[str, float], points: Floats, snap_m: float) -> list[str]:
+def _origin_warnings(trips: Trips, figures: dict[str, float], points: Floats, snap_m: float) -> list[str]:
     network, weights, amount, warnings = trips.network, trips.weights, trips.amount, []
     unlocated = np.isnan(points[:, 0])
     if unlocated.any():
@@ -278,7 +213,7 @@ def _origin_warnings(trips: _Trips, figures: dict[str, float], points: Floats, s
     return warnings
 
 
-def _connected_warnings(trips: _Trips, figures: dict[str, float], rows: Features) -> list[str]:
+def _connected_warnings(trips: Trips, figures: dict[str, float], rows: Features) -> list[str]:
     hazard = trips.network.hazard.hazard if trips.network.hazard is not None else ""
     in_hazard = ((rows.column("state") == "affected") & (rows.column("access") == "connected")).to_numpy()
     doubts = {

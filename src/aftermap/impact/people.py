@@ -150,11 +150,17 @@ def _shares(item: object, zone: object, people: object) -> pd.DataFrame:
 
 def _less_zones(shares: pd.DataFrame, outside: int) -> pd.DataFrame:
     """Rows of zone `outside` arrive holding all of an item's people; leave them those that no zone took."""
-    shares = shares.groupby(["item", "zone"], as_index=False)["people"].sum()
-    is_all = shares["zone"] == outside
-    taken = shares["people"].where(~is_all, 0).groupby(shares["item"]).transform("sum")
-    left = shares["people"] - taken.where(is_all, 0)
-    return shares.assign(people=left)[left > 1e-6 * shares["people"]]
+    keys = shares["item"].to_numpy() * (outside + 1) + shares["zone"].to_numpy()
+    order = np.argsort(keys, kind="stable")
+    first = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    (item, zone), people = (
+        np.divmod(keys[order[first]], outside + 1),
+        np.add.reduceat(shares["people"].to_numpy()[order], first),
+    )
+    is_all, which = zone == outside, np.cumsum(np.diff(item, prepend=-1) != 0)
+    left = people - is_all * sum_by(which, people * ~is_all, 0)[which]
+    kept = left > 1e-6 * people
+    return _shares(item[kept], zone[kept], left[kept])
 
 
 def _people(values: Floats) -> list[Floats]:

@@ -18,7 +18,6 @@ from aftermap.layers.values import Value
 from aftermap.spatial.metric import Metric, areas_by_group, metric_of
 from aftermap.spatial.polygons import highest_touching, intersect, polygon_parts, touching
 from aftermap.spatial.rings import Rings
-from aftermap.spatial.segments import Segments
 from aftermap.spatial.sieve import sifted
 
 STATES = ("affected", "unaffected", "unobserved")
@@ -112,11 +111,6 @@ class Footprint(Value):
         """The polygons at whose edges the state can change."""
         bounding = [shape for shape in (self.extent, self.area) if shape is not None]
         return np.concatenate([self.pieces, self.gaps, np.array(bounding, dtype=object)])
-
-    def classify_segments(self, segments: Segments) -> Ints:
-        """As `classify`, for segments already cut at `edges()`. One that runs along the hazard's edge is affected."""
-        sides = self.classify(shapely.points(np.concatenate(segments.sides()))).reshape(2, -1)
-        return np.where(sides.max(axis=0) >= 0, sides.max(axis=0), sides.min(axis=0))
 
     def in_area(self, geometries: Geometries) -> np.ndarray:
         if self.area is None:

@@ -24,7 +24,7 @@ from aftermap.spatial.distance import buffered
 from aftermap.spatial.footprint import Footprint
 from aftermap.spatial.gazetteer import axes_of
 from aftermap.spatial.plane import Plane
-from aftermap.spatial.polygons import dissolve, intersect, polygon_parts, subtract
+from aftermap.spatial.polygons import dissolve, intersect, polygon_parts, subtract, touching
 from aftermap.spatial.tracing import trace_codes
 
 OPEN_COVER = ("grass", "grassland", "pasture", "pastures", "rangeland", "crops", "cropland", "arable", "bare")
@@ -32,6 +32,8 @@ CLEARING_UNITS = {"diameter_m": "m", "area_m2": "m2"}
 # Added to the clearance of what is drawn without a width: half a house, and half a road.
 _POINT_M, _LINE_M = 8.0, 4.0
 _PRECISION_M = 0.1
+# Past the first, those far from the ground are set aside; the second is the most that may be left.
+_FEW_OBSTACLES, _MOST_OBSTACLES = 2000, 100_000
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,16 @@ def clear_ground_of(
     ground = _searched(hazard, near, wanted.within_m)
     plane = Plane.around(ground, hazard.frame)
     drawn = [each.geometries if isinstance(each, Features) else each.pieces for each in (*layers, *obstacles)]
-    blocked = [hazard.pieces, hazard.gaps, hazard.permanent]
+    blocked = [np.concatenate([hazard.pieces, hazard.gaps, hazard.permanent])]
+    shapes = np.concatenate([no_geometries(), *drawn])
+    if len(shapes) + len(blocked[0]) > _FEW_OBSTACLES:
+        around = buffered(ground, 2 * (wanted.clearance_m + _POINT_M), hazard.frame)
+        shapes, blocked[0] = (each[touching(each, around)] for each in (shapes, blocked[0]))
+    if (count := len(shapes) + len(blocked[0])) > _MOST_OBSTACLES:
+        raise InputError(
+            f"The ground searched holds {count:,} obstacles and patches of {hazard.hazard}, and the limit is "
+            f"{_MOST_OBSTACLES:,}. Give a place `near`, a smaller within_m, or --layer area=PATH."
+        )
     if dem is not None:
         level = partial(_is_level, dem, conversion(dem.unit or "m", "m"), wanted.slope_deg)
         blocked.append(_failing(dem, level, ground, runner))
@@ -99,7 +110,7 @@ def clear_ground_of(
     free = shapely.make_valid(plane.project(subtract(ground, np.concatenate(blocked))[1]))
     # Pieces cut at the antimeridian or for overlay meet only to within rounding.
     free = dissolve(shapely.buffer(free, 1e-3, join_style="mitre"))
-    shapes = plane.project(np.concatenate([no_geometries(), *drawn]))
+    shapes = plane.project(shapes)
     shapes = shapes[shapely.is_geometry(shapes)]
     margin = wanted.clearance_m + np.array([_POINT_M, _LINE_M, 0])[shapely.get_dimensions(shapes)]
     free = subtract(free, shapely.buffer(shapely.make_valid(shapes), margin, quad_segs=4))[1]

@@ -14,6 +14,7 @@ from aftermap.impact.response.solving import HEURISTIC, PROVEN, Proof, minimise,
 # From rows of costs, a row of losses for each. An earlier loss outranks the later ones.
 _Losses: TypeAlias = Callable[[Floats], Floats]
 _MOST_COVERINGS, _MOST_PAIRS = 250_000, 15_000
+_COSTS_AT_ONCE = 500_000
 
 
 def most_covered(cost: Floats, present: Floats, weight: Floats, k: int, limit: float) -> tuple[Ints, Proof]:
@@ -61,7 +62,9 @@ def _loss(cost: Floats, present: Floats, losses: _Losses, sites: Ints) -> list[f
 
 
 def _best_added(cost: Floats, present: Floats, losses: _Losses, sites: Ints) -> Ints:
-    each = np.round(losses(np.minimum(cost, _with(cost, present, sites))), 6)
+    least, step = _with(cost, present, sites), _COSTS_AT_ONCE // max(cost.shape[1], 1) + 1
+    parts = [losses(np.minimum(cost[first : first + step], least)) for first in range(0, len(cost), step)]
+    each = np.round(np.concatenate(parts), 6)
     return np.union1d(sites, np.lexsort(each.T[::-1])[:1])
 
 

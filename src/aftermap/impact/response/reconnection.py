@@ -1,12 +1,15 @@
 """Which closed arcs of a directed graph to reopen. One repair reopens every arc that carries its number."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from aftermap.core.arrays import Bools, Floats, Ints
+from aftermap.core.errors import InputError
 from aftermap.impact.response.solving import HEURISTIC, PROVEN, Proof, minimise, sparse
 
 OPEN = -1
@@ -14,6 +17,7 @@ OPEN = -1
 _Options: TypeAlias = list[frozenset[int]]
 _MOST_OPTIONS = 64
 _MOST_OPTIONS_IN_ALL = 20_000
+_MOST_OPTIONS_SOLVED = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,14 @@ class Closures:
         part = whole._parts(whole.repair == OPEN)
         part[whole.connected(np.empty(0, dtype=int))] = part[whole.goal]
         return whole._merged(part), part[:node_count]
+
+    @cached_property
+    def arriving(self) -> dict[int, list[tuple[int, int]]]:
+        """The origin and repair of each arc into a node."""
+        arriving = defaultdict(list)
+        for origin, target, repair in np.column_stack([self.origin, self.target, self.repair]).tolist():
+            arriving[target].append((origin, repair))
+        return arriving
 
     def connected(self, repairs: Ints) -> Bools:
         """The nodes that reach the goal after these repairs."""
@@ -102,7 +114,8 @@ def fewest_repairs(closures: Closures, start: int, size: Floats) -> tuple[Ints |
 def single_gains(closures: Closures, weight: Floats, count: int) -> Floats:
     """For each of `count` repairs, the weight of the nodes that it reconnects alone."""
     gains = np.zeros(count)
-    for node, options in _options(closures, 1, count)[0].items():
+    *_, (found, _) = _options(closures, 1, count)
+    for node, options in found.items():
         gains[[repair for option in options for repair in option]] += weight[node]
     return gains
 
@@ -112,14 +125,19 @@ def best_repairs(
 ) -> tuple[Ints, Proof]:
     """At most `k` repairs that together reconnect the greatest weight of nodes, with none to spare."""
     while True:
-        options, complete = _options(closures, k, most_options)
-        groups: dict[frozenset[frozenset[int]], float] = defaultdict(float)
-        for node, sets in options.items():
-            if weight[node] > 0 and node != closures.goal:
-                groups[frozenset(sets)] += weight[node]
-        if sum(map(len, groups)) <= _MOST_OPTIONS_IN_ALL or most_options == 1:
+        # Groups only grow as larger options are added, so a search that has too many can stop there.
+        for options, complete in _options(closures, k, most_options):  # noqa: B007 (the last is used below)
+            groups = _groups(options, weight, closures.goal)
+            if (too_many := sum(map(len, groups)) > _MOST_OPTIONS_IN_ALL) and most_options > 1:
+                break
+        if not too_many or most_options == 1:
             break
         most_options //= 2
+    if (count := sum(map(len, groups))) > _MOST_OPTIONS_SOLVED:
+        raise InputError(
+            f"There are {count:,} ways to reconnect a place, and the limit for choosing several repairs is "
+            f"{_MOST_OPTIONS_SOLVED:,}. Use k=1, which ranks every single repair, or give --layer area=PATH."
+        )
     if not groups:
         return np.empty(0, dtype=int), PROVEN
     # A group takes at most one of its options, and those of them that hold a repair can add up to no more than it.
@@ -143,18 +161,26 @@ def best_repairs(
     return _without_spares(closures, chosen, weight > 0), proof if complete else HEURISTIC
 
 
-def _options(closures: Closures, k: int, most: int) -> tuple[dict[int, _Options], bool]:
-    """The options of up to `k` repairs, smallest first, and whether they are all there. A node keeps `most`."""
-    arriving = defaultdict(list)
-    for origin, target, repair in np.column_stack([closures.origin, closures.target, closures.repair]).tolist():
-        arriving[target].append((origin, repair))
+def _groups(options: dict[int, _Options], weight: Floats, goal: int) -> dict[frozenset[frozenset[int]], float]:
+    """The weight of the nodes that have the same options."""
+    groups: dict[frozenset[frozenset[int]], float] = defaultdict(float)
+    for node, sets in options.items():
+        if weight[node] > 0 and node != goal:
+            groups[frozenset(sets)] += weight[node]
+    return groups
+
+
+def _options(closures: Closures, k: int, most: int) -> Iterator[tuple[dict[int, _Options], bool]]:
+    """After each size up to `k`: the options so far, smallest first, and whether they are all there. A node keeps
+    `most`."""
+    arriving = closures.arriving
     waiting: list[list[tuple[int, frozenset[int]]]] = [[(closures.goal, frozenset())], *([] for _ in range(k))]
     options: dict[int, _Options] = defaultdict(list)
     complete = True
     for size, queue in enumerate(waiting):
         while queue:
             node, option = queue.pop()
-            if any(known <= option for known in options[node]):
+            if any(map(option.issuperset, options[node])):
                 continue
             if size > 1 and len(options[node]) >= most:
                 complete = False
@@ -165,7 +191,7 @@ def _options(closures: Closures, k: int, most: int) -> tuple[dict[int, _Options]
                     queue.append((origin, option))
                 elif size < k:
                     waiting[size + 1].append((origin, option | {repair}))
-    return options, complete
+        yield options, complete
 
 
 def _without_spares(closures: Closures, repairs: Ints, wanted: Bools) -> Ints:

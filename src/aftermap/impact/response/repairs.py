@@ -10,7 +10,7 @@ from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.text import counted, listing
 from aftermap.impact.network import CAUSES, Network
 from aftermap.impact.response.reconnection import OPEN, Closures, best_repairs, fewest_repairs, single_gains
-from aftermap.impact.response.solving import Proof
+from aftermap.impact.response.solving import PROVEN, Proof
 from aftermap.impact.response.travel import Rules, in_use, on_network, weights
 from aftermap.impact.stops import Stops
 from aftermap.layers.table import Features
@@ -97,8 +97,8 @@ def repairs_for_origins(network: Network, origins: Features, destinations: Featu
     weight[closures.goal] = 0
     gains = single_gains(closures, weight, len(problem.works))
     ranked = np.lexsort((problem.works.rows["length_km"], -np.round(gains, 6)))[: int((gains > 0).sum())]
-    repairs, proof = best_repairs(closures, weight, k)
-    repairs = ranked[:1] if k == 1 else repairs[np.argsort(-gains[repairs], kind="stable")]
+    repairs, proof = (ranked[:1], PROVEN) if k == 1 else best_repairs(closures, weight, k)
+    repairs = repairs[np.argsort(-gains[repairs], kind="stable")]
     cut_off = float(weight[closures.connected(closures.repair)].sum())
     reconnected = float(weight[closures.connected(repairs)].sum())
 

@@ -40,15 +40,18 @@ def shelter_plan(
     capacity, assumptions = _capacities(shelters, usable, default_capacity)
     room, people = np.where(usable, capacity, 0), weights(origins)
 
-    times = np.full((len(origins), len(shelters)), np.inf)
     cost = split.minutes if when == "now" else split.minutes_before
-    times[np.ix_(starts.placed, usable)] = times_to(split, cost, ends.node[usable], starts.node[starts.placed]).T
+    # Before the whole table is made, so that too large a one is refused first.
+    known = times_to(split, cost, ends.node[usable], starts.node[starts.placed])
+    times = np.full((len(origins), len(shelters)), np.inf)
+    times[np.ix_(starts.placed, usable)] = known.T
+    del known
     stuck = np.isinf(times).all(axis=1)
     times[times > (within_minutes or np.inf)] = np.inf
     origin, shelter, sent, proof = assign(people, room, times)
     minutes = times[origin, shelter]
 
-    before = np.isfinite(starts.pick(split.arcs.towards(ends.node[usable], split.minutes_before).cost))
+    before = starts.pick(split.arcs.reaching(ends.node[usable], np.isfinite(split.minutes_before)), False)
     hemmed_in = (starts.pick(open_edges_at(split), 1) == 0) | before
     exposed = all_exposed or (network.hazard is not None and network.hazard.classify(origins.geometries) >= 0)
     rescue = stuck & hemmed_in & exposed & (when == "now")

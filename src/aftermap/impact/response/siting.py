@@ -16,7 +16,8 @@ from aftermap.layers.table import Features
 from aftermap.layers.values import Quantity, Record, Value
 from aftermap.spatial.footprint import UNAFFECTED
 from aftermap.spatial.plane import Plane
-from aftermap.spatial.polygons import touching
+from aftermap.spatial.roads.overlay import Ranked, ranks_at
+from aftermap.spatial.roads.sides import codes_at
 
 Objective: TypeAlias = Literal["coverage", "travel_time"]
 MOST_CANDIDATES = 400
@@ -128,26 +129,30 @@ def _coverage(
 def _road_sites(network: Network, nodes: Ints, weight: Floats, most: int) -> tuple[Ints, Geometries, str]:
     """Nodes of open streets on sound ground, one for each cell of a grid and each separate part of the network."""
     graph, hazard = network.graph, network.hazard
-    street = ~(network.of_ways("bridge") | network.of_ways("tunnel") | (network.of_ways("road_class") == "motorway"))
+    motorway = (network.ways["road_class"] == "motorway").to_numpy()[graph.segments.line]
+    street = ~(network.of_ways("bridge") | network.of_ways("tunnel") | motorway)
     degree, part = open_edges_at(network, street), network.arcs.components(network.minutes)
     living = sum_by(part[nodes], weight, part.max() + 1)
     # A node that touches a closed road is no site.
     sites = np.flatnonzero((degree > 0) & (open_edges_at(network) == graph.degrees()) & (living[part] > 0))
     coordinates = np.empty((graph.node_count, 2))
     coordinates[graph.tail], coordinates[graph.head] = graph.segments.start, graph.segments.end
-    points = shapely.points(coordinates)
     if hazard is not None:
-        sound = (hazard.classify(points[sites]) == UNAFFECTED) & ~touching(points[sites], hazard.permanent)
-        sites = sites[sound & hazard.in_area(points[sites])]
+        places = coordinates[sites]
+        wet, in_area = ranks_at(places, [Ranked.plain(hazard.permanent), Ranked.within(hazard.area)])
+        sites = sites[(codes_at(hazard, places) == UNAFFECTED) & ~wet & in_area]
     ground = " on ground observed unaffected" if hazard is not None else ""
     note = f"Sites are chosen among {counted(len(sites), 'point')} of open road{ground}"
     if len(sites) <= most:
-        return sites, points[sites], f"{note}."
+        return sites, shapely.points(coordinates[sites]), f"{note}."
     # Each part takes a site however coarse the grid, so only the most lived in are kept.
     parts = np.unique(part[sites])
     sites = sites[np.isin(part[sites], parts[np.argsort(-living[parts], kind="stable")[: max(most // 4, 1)]])]
     sites = sites[np.argsort(-degree[sites], kind="stable")]
-    metres, cell_m = Plane.around(points[sites], network.frame).project_points(coordinates[sites]), 20.0
+    metres, cell_m = (
+        Plane.around(shapely.points(coordinates[sites]), network.frame).project_points(coordinates[sites]),
+        20.0,
+    )
     metres -= metres.min(axis=0)
     while (repeated := pd.DataFrame(np.column_stack([metres // cell_m, part[sites]])).duplicated()).sum() < len(
         sites
@@ -155,4 +160,4 @@ def _road_sites(network: Network, nodes: Ints, weight: Floats, most: int) -> tup
         cell_m *= 1.2
     sites = np.sort(sites[~repeated.to_numpy()])
     thinned = f"thinned to {len(sites):,}, about {float(f'{cell_m:.2g}'):,g} m apart (site_candidates)"
-    return sites, points[sites], f"{note}, {thinned}. A better site may lie between them."
+    return sites, shapely.points(coordinates[sites]), f"{note}, {thinned}. A better site may lie between them."

@@ -29,7 +29,7 @@ from aftermap.layers.table import Features
 from aftermap.spatial.footprint import UNOBSERVED
 from aftermap.spatial.polygons import dissolve
 
-_MOST_TIMES, _TIMES_AT_ONCE = 50_000_000, 10_000_000
+_MOST_TIMES, _MOST_VISITS, _TIMES_AT_ONCE = 50_000_000, 1_000_000_000, 10_000_000
 
 
 @dataclass(frozen=True)
@@ -135,13 +135,22 @@ def times_to(network: Network, cost: Floats, ends: Ints, starts: Ints) -> Floats
 
     if len(ends) * len(starts) > _MOST_TIMES:
         raise InputError(
-            f"{len(starts):,} origins and {len(ends):,} sites are too many to plan for at once. Clip the figures with "
-            "--layer area=PATH, or give fewer sites."
+            f"{len(starts):,} origins and {len(ends):,} sites are too many to plan for at once: the limit is "
+            f"{_MOST_TIMES:,} pairs. Clip the figures with --layer area=PATH, or give fewer sites."
+        )
+    nodes, searches = network.graph.node_count, min(len(ends), len(starts))
+    if searches * nodes > _MOST_VISITS:
+        raise InputError(
+            f"{network.title}: {searches:,} searches over {nodes:,} nodes are too many to plan for at once: the limit "
+            f"is {_MOST_VISITS:,} searches times nodes. Give fewer sites, or the roads of a smaller area."
         )
     matrix, times = network.arcs.reversed_matrix(cost), np.empty((len(ends), len(starts)))
-    step = max(1, _TIMES_AT_ONCE // network.graph.node_count)
+    filled = times
+    if len(starts) < len(ends) and len(ends) * nodes > _TIMES_AT_ONCE:
+        matrix, filled, ends, starts = matrix.T.tocsr(), times.T, starts, ends
+    step = max(1, _TIMES_AT_ONCE // nodes)
     for first in range(0, len(ends), step):
-        times[first : first + step] = dijkstra(matrix, indices=ends[first : first + step])[:, starts]
+        filled[first : first + step] = dijkstra(matrix, indices=ends[first : first + step])[:, starts]
     return times
 
 

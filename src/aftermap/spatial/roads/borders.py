@@ -25,8 +25,8 @@ class Borders:
         first = np.flatnonzero(opens)
         self._start, self._end = points.take(first, axis=0), points.take(first + 1, axis=0)
         self._boxes = boxes_of(self._start, self._end)
-        self._polygon_count = len(polygons)
-        self._keys = _key(np.arange(len(polygons)) + 1).repeat(np.diff(starts[first_rings] - first_rings))
+        self._known = _key(np.arange(len(polygons) + 1))
+        self._keys = self._known[1:].repeat(np.diff(starts[first_rings] - first_rings))
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -83,10 +83,10 @@ class Borders:
         toggles ^= (west.take(edge) < column.take(point)) & np.where(x0 < x1, low0, low1)
         np.bitwise_xor.at(keys, point.compress(toggles), self._keys.take(edge.compress(toggles)))
 
-        number = keys & _LOW_BITS
-        single = (keys == _key(number)) & (number <= self._polygon_count)
+        number = np.minimum(keys & _LOW_BITS, np.uint64(len(self._known) - 1)).astype(np.intp)
+        single = keys == self._known.take(number)
         single[point.compress(np.abs(first - second) <= _ROUNDING * np.abs(first))] = False
-        return np.where(single, number.astype(np.int32) - 1, np.int32(UNSURE))
+        return np.where(single, number - 1, UNSURE).astype(np.int32)
 
 
 def cross(a: Floats, b: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftermap.core.arrays import Floats, Ints
+from aftermap.core.arrays import Bools, Floats, Ints
 
 # Items in one block of work: few enough for its arrays to stay in the processor's cache.
 BLOCK = 40_000
@@ -33,12 +33,13 @@ def meeting(boxes: Floats, bounds: Floats) -> Ints:
 def blocks(own: Floats, others: Floats, reach: Floats | float = 0) -> list[tuple[Ints, Ints]]:
     """The boxes `own` in compact blocks, each with the `others` within `reach` (in x and y) of it. Both keep order."""
     margin = np.array([-1, -1, 1, 1]) * np.resize(reach, 4)
-    found, waiting = [], [(np.arange(own.shape[1], dtype=np.int32), np.arange(others.shape[1], dtype=np.int32))]
+    found, waiting = [], [(np.arange(own.shape[1], dtype=np.int32), np.arange(others.shape[1], dtype=np.int32), others)]
     while waiting and own.shape[1]:
-        these, those = waiting.pop()
-        boxes = own.take(these, axis=1)
+        these, those, nearby = waiting.pop()
+        boxes = own if len(these) == own.shape[1] else own.take(these, axis=1)
         west, south, east, north = bounds = bounds_of(boxes)
-        those = those.take(meeting(others.take(those, axis=1), bounds + margin))
+        inside = meeting(nearby, bounds + margin)
+        those = those.take(inside)
         if len(these) <= BLOCK:
             found.append((these, those))
             continue
@@ -50,7 +51,8 @@ def blocks(own: Floats, others: Floats, reach: Floats | float = 0) -> list[tuple
         parts = [these.compress(part == number) for number in range(count)]
         if max(map(len, parts)) == len(these):
             parts = np.array_split(these, count)
-        waiting += [(each, those) for each in parts if len(each)]
+        nearby = nearby if len(inside) == nearby.shape[1] else nearby.take(inside, axis=1)
+        waiting += [(each, those, nearby) for each in parts if len(each)]
     return found
 
 
@@ -67,12 +69,17 @@ class Cells:
         """About `count` square cells, or fewer if their sides would be under `least`."""
         width, height = bounds[2:] - bounds[:2]
         size = max(np.sqrt(width * height / count), max(width, height) / count, least, 1e-9)
-        return cls(bounds[:2], size, (int(width / size) + 1, int(height / size) + 1))
+        # With a margin, so that rounding leaves nothing outside.
+        return cls(bounds[:2] - size / 4, size, (int(width / size + 0.5) + 1, int(height / size + 0.5) + 1))
 
     def index(self, values: Floats, axis: int) -> Ints:
         """The column or row: -1 before the grid, and its size after it."""
-        steps = (values - self.corner[axis]) / self.size
-        return np.floor(np.clip(steps, -1, self.shape[axis], out=steps), out=steps).astype(np.intp)
+        steps = values - (self.corner[axis] - self.size)
+        steps *= 1 / self.size
+        # One cell on, so that dropping the fraction rounds down.
+        index = steps.clip(0, self.shape[axis] + 1, out=steps).astype(np.intp)
+        index -= 1
+        return index
 
     def spans(self, boxes: Floats, reach: Floats | float = 0) -> list[Ints]:
         """The first column and row that each box covers, and those just after its last."""
@@ -131,6 +138,13 @@ class Buckets:
         first = self._starts.take(row + west.take(span))
         strip, place = _ranges(first, self._starts.take(row + east.take(span)) - first)
         return used.take(span).take(strip), self._items.take(place)
+
+
+def may_meet(many: Floats, few: Floats, reach: Floats) -> Bools:
+    """True for at least those of `many` boxes that come within `reach` (in x and y) of one of `few`."""
+    buckets = Buckets.of_boxes(few + np.r_[-reach, reach][:, None], many.shape[1] // 4 + 1)
+    parts = (many[:, first : first + BLOCK] for first in range(0, many.shape[1], BLOCK))
+    return np.concatenate([buckets.counts(buckets.cells.spans(part)) > 0 for part in parts])
 
 
 def _ranges(first: Ints, sizes: Ints) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from aftermap.core.arrays import Bools, Floats, Ints
 from aftermap.grid.frames import Frame
-from aftermap.spatial.roads.buckets import BLOCK, Buckets, boxes_of
+from aftermap.spatial.roads.buckets import boxes_of, may_meet
 from aftermap.spatial.roads.noding import run_ends
 from aftermap.spatial.roads.snapping import SegmentIndex, metres_per_unit
 from aftermap.spatial.segments import Segments
@@ -45,12 +45,9 @@ def _lines_beside(segments: Segments, top: Bools, reach_m: float, frame: Frame, 
     """Of `count` lines, at least all that come within reach of the segments on `top`."""
     boxes = boxes_of(segments.start, segments.end)
     upper = boxes.compress(top, axis=1)
-    buckets = Buckets.of_boxes(upper, len(segments) // 2 + 1)
     reach = reach_m / metres_per_unit(upper.T.reshape(-1, 2), frame).min(axis=0)
     beside = np.zeros(count, dtype=bool)
-    for first in range(0, len(segments), BLOCK):
-        part = slice(first, first + BLOCK)
-        beside[segments.line[part][buckets.counts(buckets.cells.spans(boxes[:, part], 1.01 * reach)) > 0]] = True
+    beside[segments.line[may_meet(boxes, upper, 1.01 * reach)]] = True
     return beside
 
 

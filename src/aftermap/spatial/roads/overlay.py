@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 import shapely
 
-from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.core.arrays import Floats, Geometries, Geometry, Ints, no_geometries
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.spatial.polygons import highest_touching, polygon_parts
@@ -30,6 +30,13 @@ class Ranked:
     @classmethod
     def plain(cls, polygons: Geometries) -> "Ranked":
         return cls(polygons, np.ones(len(polygons), dtype=bool), False)
+
+    @classmethod
+    def within(cls, shape: Geometry | None) -> "Ranked":
+        """True inside the shape, and everywhere without one."""
+        if shape is None:
+            return cls(no_geometries(), np.empty(0, dtype=bool), True)
+        return cls.plain(np.array([shape], dtype=object))
 
 
 class _Partition:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aftermap.core.arrays import Bools, Floats, Geometry, Ints, no_geometries
+from aftermap.core.arrays import Bools, Floats, Ints, no_geometries
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner
 from aftermap.spatial.footprint import UNAFFECTED, UNOBSERVED, Footprint
@@ -36,7 +36,7 @@ def sides_of(
     """Cut wherever the state or the `further` layer changes, and at the cells of `grid`."""
     layers = [
         *_states(footprint),
-        _bound(footprint.area),
+        Ranked.within(footprint.area),
         Ranked.plain(footprint.permanent),
         further or Ranked(no_geometries(), np.empty(0, dtype=np.int8), 0),
     ]
@@ -55,10 +55,7 @@ def codes_at(footprint: Footprint, points: Floats, *, runner: Runner = IN_PROCES
 
 def _states(footprint: Footprint) -> list[Ranked]:
     ranks = np.concatenate([footprint.classes, np.full(len(footprint.gaps), UNOBSERVED)]).astype(np.int32)
-    return [Ranked(np.concatenate([footprint.pieces, footprint.gaps]), ranks, UNAFFECTED), _bound(footprint.extent)]
-
-
-def _bound(shape: Geometry | None) -> Ranked:
-    if shape is None:
-        return Ranked(no_geometries(), np.empty(0, dtype=bool), True)
-    return Ranked.plain(np.array([shape], dtype=object))
+    return [
+        Ranked(np.concatenate([footprint.pieces, footprint.gaps]), ranks, UNAFFECTED),
+        Ranked.within(footprint.extent),
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 from aftermap.core.arrays import Bools, Floats, Ints, expand
 from aftermap.grid.frames import Frame
 from aftermap.grid.tiles import IN_PROCESS, Runner
-from aftermap.spatial.roads.buckets import Buckets, blocks, boxes_of
+from aftermap.spatial.roads.buckets import Buckets, blocks, boxes_of, may_meet
 from aftermap.spatial.roads.sweeping import TIED_M, sweep_nearest
 from aftermap.spatial.segments import Segments
 
@@ -16,6 +16,7 @@ _RADIUS_M, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014
 # Segments are indexed by the middles of pieces no longer than this, or than their mean length if that is more.
 _PIECE_M = 50.0
 _PAIRS_AT_ONCE = 500_000
+_LOPSIDED, _WORTH_THINNING = 20, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +54,21 @@ class SegmentIndex:
             best[awkward] = self._tree.nearest(points[awkward], within_m)
         if not plain.any() or not len(self._chosen):
             return best
-        plain = np.flatnonzero(plain)
-        places = points.take(plain, axis=0)
-        found = blocks(boxes_of(places, places), self._boxes(), self._reach(places, within_m + TIED_M))
-        work = [(self._segments[self._chosen.take(others)], places.take(own, axis=0)) for own, others in found]
+        asked, chosen, places = np.flatnonzero(plain), self._chosen, points.compress(plain, axis=0)
+        spots, boxes, reach = boxes_of(places, places), self._boxes(), self._reach(places, within_m + TIED_M)
+        # Where one side is much the smaller, most of the other is usually out of its reach.
+        if len(asked) > max(_LOPSIDED * len(chosen), _WORTH_THINNING):
+            kept = may_meet(spots, boxes, reach)
+            asked, spots = asked.compress(kept), spots.compress(kept, axis=1)
+        elif len(chosen) > max(_LOPSIDED * len(asked), _WORTH_THINNING):
+            kept = may_meet(boxes, spots, reach)
+            chosen, boxes = chosen.compress(kept), boxes.compress(kept, axis=1)
+        found = [(asked.take(own), chosen.take(others)) for own, others in blocks(spots, boxes, reach)]
+        del places, spots, boxes
+        work = [(self._segments[others], points.take(own, axis=0)) for own, others in found]
         outcomes = runner.map(partial(_nearest_in_block, self._frame, within_m), work, "Finding the nearest roads")
         for (own, others), snaps in zip(found, outcomes, strict=True):
-            segment = np.append(self._chosen.take(others), -1).take(snaps.segment)
-            best[plain.take(own)] = Snaps(segment, snaps.fraction, snaps.distance_m)
+            best[own] = Snaps(np.append(others, -1).take(snaps.segment), snaps.fraction, snaps.distance_m)
         return best
 
     def near(self, points: Floats, within_m: float) -> tuple[Ints, Snaps]:

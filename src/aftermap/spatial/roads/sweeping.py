@@ -24,7 +24,7 @@ def sweep_nearest(segments: Segments, points: Floats, scale: Floats, within_m: f
     reach = _first_reach(boxes, unit, len(points))
     while len(waiting):
         reach = min(reach, within_m + TIED_M)
-        buckets = Buckets.of_points(own[0], own[1], max(2 * len(waiting), len(segments)))
+        buckets = Buckets.of_points(own[0], own[1], 2 * len(waiting) + len(segments) // 4)
         pairs = buckets.pairs(buckets.cells.spans(boxes, reach / unit), _PAIRS_EACH * (len(points) + len(segments)))
         if pairs is None:
             break
