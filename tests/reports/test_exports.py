@@ -11,10 +11,9 @@ import shapely
 
 import aftermap
 from aftermap.grid.frames import Frame
-from aftermap.grid.tiles import Runner
 from aftermap.impact.flood import flood_footprint
 from aftermap.layers.table import Features
-from aftermap.reports.exports import cogs, workbook, write_gpx
+from aftermap.reports.exports import scanlines, workbook, write_gpx
 from aftermap.reports.exports.listings import Heading, Listing
 from aftermap.reports.exports.rasters import write_rasters
 from aftermap.reports.geopackage import write_geopackage
@@ -33,7 +32,7 @@ def cells(path):
 
 
 def test_a_flood_keeps_its_grid_across_tiles_and_reads_back(tmp_path, monkeypatch):
-    monkeypatch.setattr(cogs, "_TILES", Runner(tile_size=16))
+    monkeypatch.setattr(scanlines, "STRIP_ROWS", 16)
     depths = np.random.default_rng(1).choice([0, 0.5, 2, np.nan], size=(20, 35)).astype("float32")
     depth = raster(tmp_path / "depth.tif", depths, crs="EPSG:32633", west=5e5, north=5e6)
     write_rasters(tmp_path / "out", Scene(footprint=flood_footprint(depth=depth, bands=BANDS)))

@@ -15,7 +15,7 @@ from aftermap.layers.table import Features
 from aftermap.reports import geopackage
 from aftermap.reports.document import Cell, Sheet
 from aftermap.reports.exports.scanlines import burnt
-from aftermap.reports.maps.description import Fill, Map, Markers
+from aftermap.reports.maps.description import Fill, Lines, Map, Markers
 from aftermap.reports.maps.render import render
 
 
@@ -83,8 +83,9 @@ def test_crowds_are_drawn_where_they_lie_and_specks_do_not_pass_for_a_flood():
     x, y = random.uniform(10, 11, (2, 40_000))
     specks = Fill(shapely.box(x, y, x + 1e-4, y + 1e-4), colour="#0000ff")
     north_west = Markers(shapely.points(10 + (x - 10) / 4, 10.75 + (y - 10) / 4), colour="#ff0000")
+    stubs = Lines(shapely.boundary(specks.geometries[x > 10.7]), colour="#00ff00")
     focus = np.array([shapely.box(10, 10, 11, 11)])
-    dots = np.asarray(render(Map(title="Crowds", focus=focus, layers=(specks, north_west)), dpi=60).image)
+    dots = np.asarray(render(Map(title="Crowds", focus=focus, layers=(specks, stubs, north_west)), dpi=60).image)
     rows, columns = np.nonzero((dots == (255, 0, 0)).all(axis=2))
     assert len(rows) > 5000 and rows.max() < len(dots) / 2 and columns.max() < dots.shape[1] / 3
     # The specks cover 0.04 % of the ground. At full strength they would ink two thirds of it.

@@ -50,7 +50,7 @@ def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[B
         near &= ~tiny
     shapes, specks = _thinned(page, panel, layer.geometries[near], layer.bounds[near])
     if layer.colour and len(specks):
-        _stamp(page, panel.box, specks, np.array([2 / page.dpi / POINT]), "s", layer.colour, None)
+        _stamp(page, panel.box, specks, np.full(len(specks), 2 / page.dpi / POINT), "s", layer.colour, None)
     if isinstance(layer, Lines):
         _stroke(page, panel.box, layer, shapes, growth)
     else:
