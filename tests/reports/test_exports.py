@@ -13,7 +13,7 @@ import aftermap
 from aftermap.grid.frames import Frame
 from aftermap.impact.flood import flood_footprint
 from aftermap.layers.table import Features
-from aftermap.reports.exports import scanlines, workbook, write_gpx
+from aftermap.reports.exports import cogs, scanlines, workbook, write_gpx
 from aftermap.reports.exports.listings import Heading, Listing
 from aftermap.reports.exports.rasters import write_rasters
 from aftermap.reports.geopackage import write_geopackage
