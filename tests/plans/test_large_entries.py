@@ -11,7 +11,8 @@ import shapely
 
 from aftermap.core.errors import AftermapError
 from aftermap.layers.table import Features
-from aftermap.plans import archives, codec
+from aftermap.plans import archives, codec, shedding
+from aftermap.plans.comparison import differences
 from aftermap.tables.conditions import Condition
 from aftermap.tables.totals import Total, keep_rows, total_of
 
@@ -93,3 +94,22 @@ def test_points_stay_coordinates(tmp_path):
     even = keep_rows(codec.load(save(layer.at_points(layer.attributes, points), tmp_path / "points")), EVEN)
     assert np.array_equal(even.points, points[::2])
     assert even.rows["geometry"].tolist() == shapely.points(points[::2]).tolist()
+
+
+def test_heavy_features_give_up_their_geometry_and_get_it_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(shedding, "_HEAVY_FEATURES", COUNT)
+    stored, fresh = codec.load(save(houses(), tmp_path / "houses")), houses()
+    gc.collect()
+    before = stored.rows["geometry"][0]
+    shedding.shed([stored, fresh])
+    gc.collect()
+    assert stored.geometries[0] is not before
+    pd.testing.assert_frame_equal(stored.rows, fresh.rows)
+
+
+def test_people_may_differ_by_rounding_and_nothing_else_may():
+    def output(people, km2):
+        return {"units": {"people": "people", "km2": "km2"}, "rows": [{"people": people, "km2": km2}]}
+
+    assert not list(differences(output(5.0, 5.0), output(5.001, 5.0)))
+    assert len(list(differences(output(5.0, 5.0), output(5.1, 5.001)))) == 2

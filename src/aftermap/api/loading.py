@@ -17,6 +17,7 @@ from aftermap.layers.marked import with_marks
 from aftermap.layers.reading.sizes import check_before_hashing
 from aftermap.layers.source import Source
 from aftermap.plans.cache import Cache
+from aftermap.plans.shedding import is_heavy
 
 # A path, a GeoDataFrame, a loaded event, or a list of paths and GeoDataFrames.
 Data: TypeAlias = Any
@@ -62,7 +63,10 @@ def cached_reading(source: Source, hashes: Mapping[str, str], cache: Cache) -> R
     plain = dataclasses.replace(source, marks=None)
     key = hash_json(["reading", dataclasses.asdict(plain), hashes])
     if (reading := cache.get(key)) is None:
-        cache.put(key, reading := _with_masks_traced(read_source(plain)))
+        reading = _with_masks_traced(read_source(plain))
+        # What was read while a file changed belongs to neither version of it.
+        if hashes_of(source, cache) == hashes and cache.put(key, reading) and any(map(is_heavy, reading.layers)):
+            reading = cache.get(key) or reading
     return marked_reading(reading, source)
 
 

@@ -32,7 +32,7 @@ class _Ground:
     rings: Rings
 
 
-# Area and people are measured on the same ground.
+# Area and people are measured on the same ground, which is kept for one more use.
 _last_cut: WeakKeyDictionary[Footprint, _Ground] = WeakKeyDictionary()
 
 
@@ -58,7 +58,7 @@ def tally(
     by subtraction. `everywhere` is the amount on all ground, which counts where the footprint has no area."""
     bands, count = len(footprint.legend), len(zones) if zones is not None else 0
     gap, mapped, whole = bands, bands + 1, bands + 2
-    if (ground := _last_cut.get(footprint)) is None or ground.zones is not zones:
+    if (ground := _last_cut.pop(footprint, None)) is None or ground.zones is not zones:
         _last_cut[footprint] = ground = _Ground(zones, _cut(footprint, zones, runner))
     amounts, uncut = measure(ground.rings, 2 * (count + 1) * (whole + 1)).reshape(2, count + 1, whole + 1)
     amounts[:-1] += uncut[:-1]

@@ -29,6 +29,10 @@ class Deferred(Generic[Decoded]):
                 self._decoded.append(self._decode())
             return self._decoded[0]
 
+    def forget(self) -> None:
+        with self._lock:
+            self._decoded.clear()
+
 
 class DeferredPoints(Deferred[pd.Series]):
     """A column of points that is kept as coordinates: as geometry, a million take 250 MB."""

@@ -124,6 +124,13 @@ class Features(Table):
         column = self._stored.columns.get("geometry") if self._stored else None
         return column.coordinates() if isinstance(column, DeferredPoints) else None
 
+    def forget_geometry(self) -> None:
+        """Of features from the cache, until it is next used."""
+        if self._stored:
+            self._stored.columns["geometry"].forget()
+            for name in ("rows", "boxes"):
+                vars(self).pop(name, None)
+
     def at_points(self, attributes: pd.DataFrame, points: Floats) -> Self:
         """With these rows in place of its own. The points become geometry only if something asks for that."""
         if not len(points):

@@ -24,6 +24,7 @@ from aftermap.plans.inputs import other_sources
 from aftermap.plans.plan import Plan, Step
 from aftermap.plans.scope import ITEM, Handle, Scope, SkippedError
 from aftermap.plans.settings import parse_settings
+from aftermap.plans.shedding import is_heavy, shed
 from aftermap.plans.tool import Mistake, Toolset
 from aftermap.plans.workspace import Imprint, Workspace
 
@@ -159,6 +160,9 @@ class Executor:
             record.hash = hash_json([record.hash, folder.name])
         elif self.cache.put(key, outcome, folder=folder):
             tiles.discard()
+            outcome = (is_heavy(value) and self.cache.get(key)) or outcome
+        del value
+        shed(handle.value for handle in call.handles)
         return outcome
 
     def _compute(self, call: Call, step: Step, workspace: Workspace) -> Value:
