@@ -72,7 +72,7 @@ def ground_along(hazard: Footprint, segments: Segments, *, runner: Runner = IN_P
     sides = _ground(hazard, found.codes, depth, found.permanent)
     depth = sides.depth_m.max(axis=0)
     # A road along the bank does not cross the river.
-    permanent, unobserved = sides.permanent_water.all(axis=0), sides.unobserved.all(axis=0)
+    permanent, unobserved = np.logical_and(*sides.permanent_water), np.logical_and(*sides.unobserved)
 
     changes = np.zeros(len(parts) - 1, dtype=bool)
     for values in (parts.line, depth, permanent, unobserved):

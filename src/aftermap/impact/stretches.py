@@ -41,7 +41,7 @@ def stretches_of(
     sides = sides_of(segments, footprint, ranked, runner=runner)
     worse = sides.codes.max(axis=0)
     codes, zone = np.where(worse >= 0, worse, sides.codes.min(axis=0)), -sides.ranks.max(axis=0)
-    parts, afloat, inside = sides.parts, sides.permanent.all(axis=0), sides.in_area.any(axis=0)
+    parts, afloat, inside = sides.parts, np.logical_and(*sides.permanent), np.logical_or(*sides.in_area)
     uncut = np.bincount(parts.line, minlength=len(drawn))
     if not inside.all():
         uncut[parts.line[~inside]] = -1

@@ -33,7 +33,8 @@ def meeting(boxes: Floats, bounds: Floats) -> Ints:
 def blocks(own: Floats, others: Floats, reach: Floats | float = 0) -> list[tuple[Ints, Ints]]:
     """The boxes `own` in compact blocks, each with the `others` within `reach` (in x and y) of it. Both keep order."""
     margin = np.array([-1, -1, 1, 1]) * np.resize(reach, 4)
-    found, waiting = [], [(np.arange(own.shape[1], dtype=np.int32), np.arange(others.shape[1], dtype=np.int32), others)]
+    found: list[tuple[Ints, Ints]] = []
+    waiting = [(np.arange(own.shape[1], dtype=np.int32), np.arange(others.shape[1], dtype=np.int32), others)]
     while waiting and own.shape[1]:
         these, those, nearby = waiting.pop()
         boxes = own if len(these) == own.shape[1] else own.take(these, axis=1)

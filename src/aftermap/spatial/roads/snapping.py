@@ -83,7 +83,7 @@ class SegmentIndex:
         if not len(points) or not len(self._chosen):
             return np.empty(0, dtype=int), np.empty(0, dtype=int)
         if self._on_plane(points, within_m).all():
-            buckets = Buckets.of_points(*points.T, len(points) + len(self._chosen))
+            buckets = Buckets.of_points(points[:, 0], points[:, 1], len(points) + len(self._chosen))
             spans = buckets.cells.spans(self._boxes(), self._reach(points, within_m))
             if pairs := buckets.pairs(spans, 4 * (len(points) + len(self._chosen))):
                 return pairs[1], self._chosen.take(pairs[0]).astype(int)
