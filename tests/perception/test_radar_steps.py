@@ -67,3 +67,13 @@ def test_a_sample_counts_only_if_it_holds_enough_shores(tmp_path, monkeypatch, w
     sampled = map_water(image, tmp_path / "sampled.tif")
     assert (sampled.assumptions != whole.assumptions) == widespread == ("spread evenly" in sampled.assumptions[-1])
     assert (cells(sampled) != cells(whole)).mean() <= (0.001 if widespread else 0)
+
+
+@pytest.mark.parametrize("share_before", [None, 0.1])
+def test_the_statistics_counted_while_mapping_are_those_of_the_file(tmp_path, share_before):
+    values = speckled(lakes(0.3, 120))
+    values[:, :9] = np.nan
+    before = share_before and sar(tmp_path / "b.tif", speckled(lakes(share_before, 120), seed=3))
+    mask = map_water(sar(tmp_path / "s.tif", values), tmp_path / "m.tif", before=before)
+    held = cells(mask)[9:]
+    assert vars(mask.statistics()) == {"count": held.size, "min": 0, "max": 2 if before else 1, "mean": held.mean()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -175,6 +176,8 @@ class Raster(Layer):
 
     def statistics(self, band: int = 0, *, runner: Runner = IN_PROCESS) -> Statistics:
         """Of the cells that the file holds: filled gaps are left out."""
+        if band == 0 and self in KNOWN_STATISTICS:
+            return KNOWN_STATISTICS[self]
         tiles = runner.tiles(self.grid.shape)
         parts = [part for part in runner.map(partial(_tile_totals, self, band), tiles, f"Reading {self.title}") if part]
         if not parts:
@@ -197,6 +200,10 @@ class Raster(Layer):
 
     def summary(self) -> dict[str, Any]:
         return {"shape": list(self.grid.shape), "unit": self.unit, **vars(self.statistics())}
+
+
+# Of the first band, left by whatever wrote the raster, so that it is not read again only to be described.
+KNOWN_STATISTICS: WeakKeyDictionary[Raster, Statistics] = WeakKeyDictionary()
 
 
 def address(path: str, variable: str | None) -> str:

@@ -4,17 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
-from aftermap.core.arrays import Bools, Floats, Geometries
+from aftermap.core.arrays import Bools, Floats, Geometries, Ints
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import Tile
 from aftermap.spatial.resampling import cells_under, values_in
 
 
-def values_under(
-    compute: Callable[[Tile], Floats], own: Grid, grid: Grid, rows: NDArray[np.intp], cols: NDArray[np.intp]
-) -> Floats:
+def values_under(compute: Callable[[Tile], Floats], own: Grid, grid: Grid, rows: Ints, cols: Ints) -> Floats:
     """What `compute` gives for tiles of `own`, at the centres of some nearby cells of `grid`; NaN outside `own`."""
     if own != grid and len(rows):
         top, left = int(rows.min()), int(cols.min())

@@ -56,6 +56,7 @@ def classify(
         upland[water] = found == 1
         counts.update({"upland": int(upland.sum()), "no height": int(np.isnan(found).sum())})
         water &= ~upland
+    counts["observed"] = int(np.count_nonzero(observed[inner]))
     counts["water"] = int(np.count_nonzero(water))
     counts["bright in one band"] = int(np.count_nonzero(water & bright[inner]))
 

@@ -14,13 +14,13 @@ from aftermap.core.text import counted
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.decoding import forget_decoded
 from aftermap.layers.overviews import Overview, thinned
-from aftermap.layers.raster import Raster, write_geotiff
+from aftermap.layers.raster import KNOWN_STATISTICS, Raster, Statistics, write_geotiff
 from aftermap.layers.vocabulary import WATER_MASK_LEGEND
 from aftermap.perception.drainage import MAX_HEIGHT_M, MAX_SLOPE_DEGREES, Uplands, find_uplands
 from aftermap.perception.radar_change import Change, prepare_change
 from aftermap.perception.radar_pixels import classify
 from aftermap.perception.radar_scene import Scene, check_radar, prepare_scene
-from aftermap.perception.water_mask import NOT_OBSERVED, order_doubts, write_water
+from aftermap.perception.water_mask import DRY, FLOOD, NOT_OBSERVED, PERMANENT, order_doubts, write_water
 
 _LARGEST_WINDOW, _LARGEST_PATCH = 51, 500
 _RELATIVE = "It was mapped from uncalibrated radar with relative thresholds, so dark dry ground may count as water."
@@ -88,7 +88,7 @@ def map_water(
     forget_decoded()
     scenes = [scene, change.earlier] if change else [scene]
     rules, gaps = _terrain_notes(dem, uplands, tally) if dem else ([], [])
-    return Raster(
+    mapped = Raster(
         name=out.stem,
         role=None if likelihood else "flood",
         unit="%" if likelihood else None,
@@ -104,6 +104,16 @@ def map_water(
             *gaps,
         ),
     )
+    if not likelihood and tally["observed"]:
+        KNOWN_STATISTICS[mapped] = _statistics(tally)
+    return mapped
+
+
+def _statistics(tally: Counter[str]) -> Statistics:
+    observed, water, permanent = tally["observed"], tally["water"], tally["permanent"]
+    counts = {DRY: observed - water, FLOOD: water - permanent, PERMANENT: permanent}
+    held = [float(value) for value, count in counts.items() if count]
+    return Statistics(observed, min(held), max(held), sum(value * count for value, count in counts.items()) / observed)
 
 
 def _map_tile(

@@ -49,7 +49,7 @@ def cells_under(source: Grid, grid: Grid, tile: Tile, within: tuple[float, ...] 
     def projected(rows: Floats, cols: Floats) -> Floats:
         return np.array(source.to_cells(*grid.to_frame(cols + first_col, rows + first_row))[::-1]) + _ON_EDGE
 
-    steps = (np.arange(0, side + 2 * _MESH, _MESH) for side in tile.shape)
+    steps = (np.arange(0.0, side + 2 * _MESH, _MESH) for side in tile.shape)
     mesh = projected(*np.meshgrid(*steps, indexing="ij"))
     with np.errstate(invalid="ignore"):
         # Interpolation errs by about an eighth of this.
