@@ -27,7 +27,8 @@ _QUESTIONS = {
 # Per cent of Aftermap's total: the most that a total may differ, and that the zones' differences may add up to.
 _TOLERANCES = {
     "affected_area_km2": (0.2, 0.5),
-    "people_exposed": (1, 3),
+    # Averaging the mask onto cells of 90 m is itself over 1 % out on a small event.
+    "people_exposed": (2, 3),
     "buildings_exposed": (0.1, 1),
     "road_km_exposed": (1, 2),
     "people_cut_off": (10, 15),

@@ -88,5 +88,5 @@ def test_crowds_are_drawn_where_they_lie_and_specks_do_not_pass_for_a_flood():
     dots = np.asarray(render(Map(title="Crowds", focus=focus, layers=(specks, stubs, north_west)), dpi=60).image)
     rows, columns = np.nonzero((dots == (255, 0, 0)).all(axis=2))
     assert len(rows) > 5000 and rows.max() < len(dots) / 2 and columns.max() < dots.shape[1] / 3
-    # The specks cover 0.04 % of the ground. At full strength they would ink two thirds of it.
-    assert 225 < dots[200:350, 150:300, 0].mean() < 250
+    # West of the stubs. The specks cover 0.04 % of the ground. At full strength they would ink two thirds of it.
+    assert 225 < dots[200:350, 150:270, 0].mean() < 250

@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from matplotlib.image import BboxImage
 from scipy import ndimage
 
 from aftermap.core.arrays import Floats
@@ -14,6 +13,7 @@ from aftermap.layers.mosaic import Mosaic
 from aftermap.layers.overviews import read_coarsely
 from aftermap.layers.raster import Band, Raster
 from aftermap.layers.vocabulary import LINEAR_POWER
+from aftermap.reports.maps.crowds import DotForDot
 from aftermap.reports.maps.description import Backdrop
 from aftermap.reports.maps.page import Page
 from aftermap.reports.maps.panel import Panel
@@ -36,7 +36,7 @@ def paint_backdrop(page: Page, panel: Panel, backdrop: Backdrop) -> None:
         colours = _stretched(np.log(np.maximum(values, 1e-6)) if raster.unit == LINEAR_POWER else values)
     else:
         colours = _shaded(values[0], panel.metres_per_inch / dpi, dots_per_cell)
-    image = BboxImage(page.bbox(box), interpolation="bilinear", origin="upper")
+    image = DotForDot(page.bbox(box), interpolation="bilinear", origin="upper")
     image.set_data((np.nan_to_num(colours) * 255).astype(np.uint8))
     page.add(image, box)
 
@@ -82,7 +82,7 @@ def _read(raster: Raster, bands: tuple[Band, ...], window: Any, shape: tuple[int
     from rasterio.enums import Resampling
     from rasterio.errors import RasterioError
 
-    indirect = isinstance(raster, Mosaic) or raster.cells is not None or raster.screen
+    indirect = isinstance(raster, Mosaic) or raster.cells is not None or bool(raster.screen)
     indirect = indirect or any(band.path or band.variable or band.limits for band in bands)
     # Mapping water leaves an overview behind, which spares decoding the scene again.
     if raster.role == "sar" and (indirect or not _has_overviews(raster)):

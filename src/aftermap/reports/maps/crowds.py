@@ -99,13 +99,13 @@ def _show(page: Page, panel: Panel, covered: Bools, colour: str, opacity: float 
     tone = int.from_bytes(bytes(round(255 * x) for x in to_rgb(colour)), "little")
     colours = np.full(covered.shape, tone, dtype="<u4").view(np.uint8).reshape(*covered.shape, 4)
     colours[..., 3] = covered * np.asarray(255 * opacity).astype(np.uint8)
-    image = _DotForDot(page.bbox(panel.box), interpolation="nearest", origin="upper")
+    image = DotForDot(page.bbox(panel.box), interpolation="nearest", origin="upper")
     image.set_data(colours)
     page.add(image, panel.box)
     return True
 
 
-class _DotForDot(BboxImage):
+class DotForDot(BboxImage):
     """Not resampled where it already has the size at which it is drawn."""
 
     def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
