@@ -1,6 +1,7 @@
 """Small scenes whose cells are one hectare each, and a short way to call a tool on them."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def call(tool, folder, *, tile_size=1024, **given):
 
 def hectares(footprint):
     """Of each band that has any, and of what was not observed."""
-    area = hazard_area.function(footprint).fields
+    area = hazard_area.function(Workspace(Path()), footprint).fields
     km2 = {**dict(area["by_band"].rows.to_numpy()), "unobserved": area["unobserved"].value}
     return {name: round(each * 100, 3) for name, each in km2.items() if each > 1e-8}
 
