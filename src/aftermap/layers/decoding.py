@@ -95,10 +95,12 @@ def read_stored(dataset: Any, index: int, window: Any) -> Stored:
 
     values = dataset.read(index, window=window)
     flags, nodata = dataset.mask_flag_enums[index - 1], dataset.nodatavals[index - 1]
-    if flags == [MaskFlags.all_valid] or (flags == [MaskFlags.nodata] and _far_from(nodata, values)):
+    # rasterio gives None for a value that it takes to be outside the type's range; GDAL's mask then decides.
+    by_value = flags == [MaskFlags.nodata] and nodata is not None
+    if flags == [MaskFlags.all_valid] or (by_value and _far_from(nodata, values)):
         return values, None
     # GDAL allows other values a rounding error.
-    exact = flags == [MaskFlags.nodata] and (nodata == 0 or (values.dtype.kind in "iu" and nodata.is_integer()))
+    exact = by_value and (nodata == 0 or (values.dtype.kind in "iu" and nodata.is_integer()))
     hidden = values == int(nodata) if exact else dataset.read_masks(index, window=window) == 0
     return values, hidden if hidden.any() else None
 
