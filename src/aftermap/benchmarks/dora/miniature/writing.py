@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import rasterio
@@ -14,6 +13,7 @@ from aftermap.benchmarks.dora.miniature.scenes import SIZE
 from aftermap.benchmarks.dora.miniature.steps import GRADES, Object
 from aftermap.benchmarks.dora.release.preparing import is_miniature
 from aftermap.benchmarks.dora.tasks import DIMENSIONS, task_file
+from aftermap.benchmarks.generated_files import feature, write_geotiff
 from aftermap.benchmarks.manifests import MANIFEST, write_manifest
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path, write_json, write_text
@@ -66,19 +66,14 @@ def _rasters() -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _write_raster(path: Path, bands: np.ndarray) -> None:
-    with atomic_path(path) as partial:
-        if path.suffix == ".png":
+    if path.suffix == ".png":
+        with atomic_path(path) as partial:
             Image.fromarray(np.moveaxis(bands, 0, -1).squeeze()).save(partial)
-            return
-        grid = {"width": SIZE, "height": SIZE, "crs": scenes.CRS, "transform": rasterio.Affine(*scenes.TRANSFORM)}
-        with rasterio.open(partial, "w", driver="GTiff", count=len(bands), dtype=bands.dtype, **grid) as file:
-            file.write(bands)
+    else:
+        write_geotiff(path, bands, crs=scenes.CRS, transform=rasterio.Affine(*scenes.TRANSFORM))
 
 
 def _vectors() -> Iterator[tuple[str, Object]]:
-    def feature(kind: str, coordinates: Any, **properties: str) -> Object:
-        return {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
-
     places = [
         feature("Point", scenes.lon_lat(*(at + 0.5 for at in box.middle_cell)), name=name, types=kind)
         for name, (kind, box) in scenes.PLACES.items()

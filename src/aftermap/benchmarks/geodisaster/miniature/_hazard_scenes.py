@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from affine import Affine
 from numpy.typing import NDArray
+
+from aftermap.grid.gdal import open_raster
 
 Cells = NDArray[np.float32]
 # By domain: the footprint, the classified layer, and the three compared layers.
@@ -118,11 +119,11 @@ def _scaled(name: str, values: NDArray[Any]) -> Cells:
 def _real_footprint(domain: str, real: Path, size: int) -> tuple[Affine, NDArray[np.bool_], str] | None:
     burn, loss = real / "cems-wildfire" / "EMSR382_AOI01_01_DEL.tif", real / "neiba-forest" / "lossyear.tif"
     if domain == "wildfire" and burn.is_file():
-        with rasterio.open(burn) as source:
+        with open_raster(burn) as source:
             transform = source.transform @ Affine.scale(source.width / size, source.height / size)
             return transform, source.read(1, out_shape=(size, size)) == 1, "Copernicus EMS, EMSR382"
     if domain == "deforestation" and loss.is_file():
-        with rasterio.open(loss) as source:
+        with open_raster(loss) as source:
             lost, transform = source.read(1) == 22, source.transform
         corners = [(r, c) for r in range(0, len(lost) - size, 8) for c in range(0, lost.shape[1] - size, 8)]
         if corners and lost.any():

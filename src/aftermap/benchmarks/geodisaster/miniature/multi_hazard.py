@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 
+from aftermap.benchmarks.generated_files import feature, write_geotiff
 from aftermap.benchmarks.geodisaster.families.multi_hazard.chains import CHAINS
 from aftermap.benchmarks.geodisaster.miniature._hazard_answers import Workings
 from aftermap.benchmarks.geodisaster.miniature._hazard_scenes import (
@@ -20,7 +20,7 @@ from aftermap.benchmarks.geodisaster.miniature._hazard_scenes import (
     quartiles,
 )
 from aftermap.benchmarks.geodisaster.miniature.samples import SampleTask
-from aftermap.core.files import atomic_path, write_json, write_text
+from aftermap.core.files import write_json, write_text
 
 _SIZE = 24
 _NODATA = -9999
@@ -97,7 +97,7 @@ def write_scene(root: Path, scene: Scene, sample: str) -> dict[str, dict[str, An
     shared = {"available_handles.json": inventory, **_normalization(scene.domain)}
     exposure = {
         "tabular/worldpop.json": {"source_label": "generated"},
-        "osm/pois.geojson": {"type": "FeatureCollection", "features": [_feature(*place) for place in scene.places]},
+        "osm/pois.geojson": {"type": "FeatureCollection", "features": [_place(*place) for place in scene.places]},
     }
     for name, document in {**shared, **exposure}.items():
         write_json(folder / name, document)
@@ -129,17 +129,15 @@ def _raster_files(*layers: str) -> list[str]:
 
 
 def _write_raster(path: Path, scene: Scene, cells: Cells) -> None:
-    profile = {"count": 1, "dtype": "float32", "crs": "EPSG:4326", "transform": scene.transform, "nodata": _NODATA}
-    with atomic_path(path) as partial, rasterio.open(partial, "w", "GTiff", *cells.shape[::-1], **profile) as target:
-        target.write(np.nan_to_num(cells, nan=_NODATA), 1)
+    bands = np.nan_to_num(cells, nan=_NODATA).astype(np.float32)[None]
+    write_geotiff(path, bands, crs="EPSG:4326", transform=scene.transform, nodata=_NODATA)
 
 
-def _feature(category: str, name: str, lon: float, lat: float) -> dict[str, Any]:
-    geometry: dict[str, Any] = {"type": "Point", "coordinates": [lon, lat]}
-    if category == "highways":
-        # A line's representative point is its inner vertex.
-        geometry = {"type": "LineString", "coordinates": [[lon - 0.01, lat], [lon, lat], [lon, lat + 0.02]]}
-    return {"type": "Feature", "properties": {"category": category, "name": name}, "geometry": geometry}
+def _place(category: str, name: str, lon: float, lat: float) -> dict[str, Any]:
+    if category != "highways":
+        return feature("Point", [lon, lat], category=category, name=name)
+    # A line's representative point is its inner vertex.
+    return feature("LineString", [[lon - 0.01, lat], [lon, lat], [lon, lat + 0.02]], category=category, name=name)
 
 
 def _normalization(domain: str) -> dict[str, Any]:

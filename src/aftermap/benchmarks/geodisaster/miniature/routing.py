@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 import pyproj
-import rasterio
 import shapely
 from affine import Affine
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import yen
 
+from aftermap.benchmarks.generated_files import feature, write_geotiff
 from aftermap.benchmarks.geodisaster.families.routing.chains import CHAINS
 from aftermap.benchmarks.geodisaster.miniature.samples import SampleTask
-from aftermap.core.files import atomic_path, write_json
+from aftermap.core.files import write_json
 
 _CRS, _GRID, _SIZE = "EPSG:32633", Affine(10, 0, 500_000, 0, -10, 5_000_000), 512
 _PENALTIES = {"fastest": 0, "safest": 10, "balanced": 4}
@@ -126,13 +126,13 @@ def _write(
         return [project(_GRID.c + _GRID.a * col, _GRID.f + _GRID.e * row) for col, row in points]
 
     def line(corners: Iterable[Any], properties: Any) -> dict[str, Any]:
-        return _feature("LineString", lonlat(streets.corners[corner] for corner in corners), properties)
+        return feature("LineString", lonlat(streets.corners[corner] for corner in corners), **properties)
 
     start = dict(zip(("lon", "lat"), lonlat([streets.corners[_ORIGIN]])[0], strict=True))
     layers = {
         "derived/candidate_routes.geojson": [line(*route) for route in routes],
         "derived/roads_with_flood_risk.geojson": [line(*edge) for edge in streets.edges.items()],
-        "copernicus/flood_extent.geojson": [_feature("Polygon", [lonlat(flood.exterior.coords)], {})],
+        "copernicus/flood_extent.geojson": [feature("Polygon", [lonlat(flood.exterior.coords)])],
     }
     documents: dict[str, Any] = {name: {"type": "FeatureCollection", "features": each} for name, each in layers.items()}
     documents["derived/route_scores.json"] = {"routes": [scores for _, scores in routes]}
@@ -144,16 +144,9 @@ def _write(
     for name, content in documents.items():
         write_json(root / folder / name, content)
     fields = (random.integers(0, 35, (3, 16, 16)) + np.reshape([55, 80, 45], (3, 1, 1))).astype(np.uint8)
-    with (
-        atomic_path(root / folder / "input/rgb.tif") as partial,
-        rasterio.open(partial, "w", "GTiff", _SIZE, _SIZE, 3, _CRS, _GRID, "uint8", compress="deflate") as file,
-    ):
-        file.write(fields.repeat(_SIZE // 16, axis=1).repeat(_SIZE // 16, axis=2))
+    bands = fields.repeat(_SIZE // 16, axis=1).repeat(_SIZE // 16, axis=2)
+    write_geotiff(root / folder / "input/rgb.tif", bands, crs=_CRS, transform=_GRID, compress="deflate")
     return [f"{folder}/{name}" for name in (*documents, "input/rgb.tif")]
-
-
-def _feature(kind: str, coordinates: Any, properties: Any) -> dict[str, Any]:
-    return {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
 
 
 def _answers(winners: list[dict[str, Any]], streets: _Streets) -> dict[str, dict[str, Any]]:

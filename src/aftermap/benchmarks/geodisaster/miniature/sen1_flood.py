@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 import pyproj
-import rasterio
 from affine import Affine
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from aftermap.benchmarks.generated_files import write_geotiff
 from aftermap.benchmarks.geodisaster.families.sen1_flood.chains import CHAINS
 from aftermap.benchmarks.geodisaster.miniature.samples import SampleTask
 from aftermap.core.files import atomic_path
+from aftermap.grid.gdal import open_raster
 
 _REAL_CHIPS = ("India_900498", "Spain_7370579")
 _METHOD = "s1_min_backscatter_otsu_v1"
@@ -50,7 +51,7 @@ def write_samples(root: Path, real: Path | None, seed: int) -> list[SampleTask]:
                 shutil.copyfile(source, partial)
         else:
             _write(root / sar, _generated(seed, number), Affine(9e-5, 0, 10 + number, 0, -9e-5, 40), np.nan)
-        with rasterio.open(root / sar) as file:
+        with open_raster(root / sar) as file:
             bands, transform = file.read(), file.transform
         known = np.zeros(bands.shape[1:], np.uint8)
         known[:, : known.shape[1] // 3], known[:2] = 1, 255
@@ -83,12 +84,7 @@ def _generated(seed: int, number: int) -> Any:
 
 
 def _write(path: Path, bands: Any, transform: Affine, nodata: float) -> None:
-    count, height, width = bands.shape
-    with (
-        atomic_path(path) as partial,
-        rasterio.open(partial, "w", "GTiff", width, height, count, "EPSG:4326", transform, bands.dtype, nodata) as file,
-    ):
-        file.write(bands)
+    write_geotiff(path, bands, crs="EPSG:4326", transform=transform, nodata=nodata)
 
 
 def _threshold(scores: Any) -> Any:

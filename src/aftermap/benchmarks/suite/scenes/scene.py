@@ -12,8 +12,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from aftermap.benchmarks.generated_files import write_geotiff
 from aftermap.benchmarks.suite.scenes.town import CELL, Town, draw_town
-from aftermap.core.files import atomic_path, write_text
+from aftermap.core.files import write_text
 
 TOWN_ROLES = ("population", "buildings", "facilities", "shelters", "places", "zones", "roads")
 _MISLEADING_SHARE = 1 / 6
@@ -135,15 +136,7 @@ def _toml(value: Any) -> str:
 def _write_raster(cells: NDArray[Any], cell: float, bands: tuple[str, ...], crs: str, path: Path) -> None:
     import rasterio
 
-    count, height, width = cells.shape
-    placed = {"crs": crs, "transform": rasterio.Affine(cell, 0, 0, 0, -cell, height * cell)}
-    with (
-        atomic_path(path) as unfinished,
-        rasterio.open(unfinished, "w", "GTiff", width, height, count, dtype=cells.dtype, **placed) as dataset,
-    ):
-        dataset.write(cells)
-        if bands:
-            dataset.descriptions = bands
+    write_geotiff(path, cells, bands, crs=crs, transform=rasterio.Affine(cell, 0, 0, 0, -cell, cells.shape[1] * cell))
 
 
 def _write_features(shapes: list[shapely.Geometry], columns: dict[str, Sequence[Any]], crs: str, path: Path) -> None:
