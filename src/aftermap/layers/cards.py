@@ -42,3 +42,8 @@ class Card:
     document: str = field(default="", repr=False)
     # Of a record.
     fields: Mapping[str, "Card"] = field(default_factory=dict)
+
+
+def record_card(figures: Mapping[str, str | None], **tables: Card) -> Card:
+    """`figures` gives the unit of each."""
+    return Card(kind="record", fields={name: Card(kind="figure", unit=unit) for name, unit in figures.items()} | tables)

@@ -15,7 +15,7 @@ from aftermap.impact.origins import KEPT_COLUMNS, destinations_of, measure_of, o
 from aftermap.impact.overlap import require_near
 from aftermap.impact.routes import DEFAULT_RISKS, ROUTE_UNITS, Preference, Risks, When, route_between
 from aftermap.impact.stops import DESTINATION_SNAP_M, ORIGIN_SNAP_M, require_same_frame
-from aftermap.layers.cards import Card, Column
+from aftermap.layers.cards import Card, Column, record_card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.layers.values import Record
@@ -159,7 +159,7 @@ def _foresee_route(network: Card, **_: Any) -> Card:
     columns = {"name": _TEXT, "km": _KM, "minutes": Column("number", "min")}
     line = Card(kind="features", frame=network.frame, geometry="line", columns=columns, measure="km")
     units = {"reachable": None, **ROUTE_UNITS, "reason": None}
-    return Card(kind="record", fields={name: Card(kind="figure", unit=u) for name, u in units.items()} | {"line": line})
+    return record_card(units, line=line)
 
 
 @tool(foresee=_foresee_route)

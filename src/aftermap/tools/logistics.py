@@ -15,7 +15,7 @@ from aftermap.impact.response.siting import MOST_CANDIDATES, Objective, siting_p
 from aftermap.impact.response.travel import Rules, weight_of, weighted_origins
 from aftermap.impact.routes import When
 from aftermap.impact.stops import DESTINATION_SNAP_M, ORIGIN_SNAP_M
-from aftermap.layers.cards import Card, Column
+from aftermap.layers.cards import Card, Column, record_card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.layers.values import Record
@@ -23,18 +23,13 @@ from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.plans.workspace import Workspace
 from aftermap.spatial.footprint import Footprint
 from aftermap.spatial.gazetteer import axes_of, place_at
-from aftermap.tools.parameters import Hazard, as_list
+from aftermap.tools.parameters import Hazard, Positive, as_list
 from aftermap.tools.road_parameters import CloseDestinations, DestinationSnap, Kinds, OriginSnap, Position, Roads
 
-_Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 # A column that is given as a unit, or as None, holds numbers.
 _Columns: TypeAlias = Mapping[str, Column | str | None]
 _WHO = "A population, or features: these weigh as their `people`, or else one each."
 _TEXT = Column("text")
-
-
-def _record(figures: Mapping[str, str | None], **tables: Card) -> Card:
-    return Card(kind="record", fields={name: Card(kind="figure", unit=unit) for name, unit in figures.items()} | tables)
 
 
 def _features(on: Card, geometry: str | None, measure: str, columns: _Columns) -> Card:
@@ -60,7 +55,7 @@ def _foresee_shelters(network: Card, origins: Card, **_: Any) -> Card:
         "minutes": "min",
     }
     people = dict.fromkeys((*OUTCOMES, "unplaced", "total", "capacity", "shortfall", "room_left"), "people")
-    return _record(
+    return record_card(
         {**people, "mean_minutes": "min", "longest_minutes": "min", "optimal": None},
         rows=_features(network, "point" if population else origins.geometry, "people", {**own, **added}),
         by_shelter=_features(network, "point", "placed", {"name": _TEXT, "usable": Column("boolean"), **SHELTER_UNITS}),
@@ -78,7 +73,7 @@ def assign_shelters(
         Field(description="Who needs a shelter. auto: of a population, those in the network's hazard; else all."),
     ] = "auto",
     kinds: Kinds = None,
-    within_minutes: Annotated[_Positive | None, Field(description="The longest trip allowed.")] = None,
+    within_minutes: Annotated[Positive | None, Field(description="The longest trip allowed.")] = None,
     when: Annotated[When, Field(description="On the roads as they are now, or as they were before.")] = "now",
     shelter_capacity: Annotated[
         Annotated[float, Field(ge=0, allow_inf_nan=False)] | None,
@@ -113,11 +108,11 @@ def _foresee_repairs(network: Card, place: Any, origins: Card | None, **_: Any) 
     road = {"name": _TEXT, "road_class": _TEXT, "bridge": Column("boolean"), "cause": Column("text", levels=CAUSES)}
     if origins is None:
         rows = _features(network, "line", "length_km", {**road, "length_km": "km"})
-        return _record({**figures, "possible": None, "route_km": "km"}, rows=rows)
+        return record_card({**figures, "possible": None, "route_km": "km"}, rows=rows)
     unit = weight_of(origins)[1]
     rows = _features(network, "line", "length_km", {**road, "length_km": "km", "reconnects_alone": unit})
     people = dict.fromkeys(("reconnected", "cut_off", "still_cut_off", "best_reconnects"), unit)
-    return _record({**figures, **people, "best": None}, rows=rows, singles=rows)
+    return record_card({**figures, **people, "best": None}, rows=rows, singles=rows)
 
 
 @tool(foresee=_foresee_repairs)
@@ -160,7 +155,7 @@ def _foresee_sites(network: Card, origins: Card, existing: Card | None, kinds: l
         figures |= {f"covered{when}": unit, f"covered{when}_pct": "%"}
         figures |= {f"unreachable{when}": unit, f"mean_minutes{when}": "min"}
     columns: _Columns = {"name": _TEXT, "newly_covered": unit, "served": unit, **_axes(network)}
-    return _record(figures, rows=_features(network, "point", "newly_covered", columns))
+    return record_card(figures, rows=_features(network, "point", "newly_covered", columns))
 
 
 @tool(foresee=_foresee_sites)
@@ -169,7 +164,7 @@ def site_facilities(
     network: Roads,
     origins: Annotated[Raster | Features, Takes(_WHO)],
     k: Annotated[int, Field(ge=1, le=50, description="How many new facilities.")] = 1,
-    within_minutes: Annotated[_Positive, Field(description="An origin this near a facility by road is covered.")] = 30,
+    within_minutes: Annotated[Positive, Field(description="An origin this near a facility by road is covered.")] = 30,
     existing: Annotated[Features | None, Takes("The facilities there are already.")] = None,
     kinds: Kinds = None,
     candidates: Annotated[Features | None, Takes("Possible sites; by default, points on open roads.")] = None,
@@ -204,7 +199,7 @@ def site_facilities(
 def _foresee_clearings(hazard: Card, near: Any, **_: Any) -> Card:
     best: dict[str, str | None] = {**_axes(hazard), **CLEARING_UNITS, **({} if near is None else {"distance_m": "m"})}
     rows = _features(hazard, "polygon", "area_m2", {"name": _TEXT, **best})
-    return _record({"count": "sites", "total_area": "m2", **best}, rows=rows)
+    return record_card({"count": "sites", "total_area": "m2", **best}, rows=rows)
 
 
 @tool(foresee=_foresee_clearings)
@@ -220,7 +215,7 @@ def clear_ground(
         Features | Position | None, Takes("Search around these features, or [longitude, latitude].")
     ] = None,
     within_m: Annotated[float, Field(gt=0, le=100_000, description="How far from `near` to search.")] = 1000,
-    area_m2: Annotated[_Positive | None, Field(description="The least area, such as the camp_area of needs.")] = None,
+    area_m2: Annotated[Positive | None, Field(description="The least area, such as the camp_area of needs.")] = None,
     top: Annotated[int, Field(ge=1, description="How many sites to list.")] = 20,
     clear_diameter_m: Annotated[
         float,

@@ -1,50 +1,28 @@
-"""Tools that work out needs, priorities, shares of a supply and debris."""
+"""Tools that work out needs, priorities and shares of a supply."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from aftermap.core.errors import InputError, NotApplicableError
 from aftermap.core.units import UnitError, conversion, split_amount
-from aftermap.impact.response.debris import (
-    DEBRIS_UNITS,
-    HOUSE_M3_PER_M2,
-    TONNES_PER_M3,
-    TRUCK_T,
-    Rates,
-    debris_of_area,
-    debris_of_buildings,
-    debris_of_volume,
-)
 from aftermap.impact.response.needs import NEEDS, SPHERE, Standards, needs_of
 from aftermap.impact.response.priorities import SCORE_COLUMNS, Scaling, criteria_of, priorities_of
 from aftermap.impact.response.supplies import Method, allocation_of
-from aftermap.layers.cards import Card, Column
-from aftermap.layers.table import Features, Table
+from aftermap.layers.cards import Card, Column, record_card
+from aftermap.layers.table import Table
 from aftermap.layers.values import Quantity, Record
 from aftermap.plans.tool import Mistake, Setting, Takes, tool
 from aftermap.tables.conditions import find_column
-from aftermap.tools.parameters import as_list
+from aftermap.tools.parameters import Amount, Positive, one_number, with_numbers
 
 _Rows = TypeVar("_Rows", Card, Table)
-_Amount: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-_Grade: TypeAlias = Literal["Possibly damaged", "Damaged", "Destroyed", "minor-damage", "major-damage", "destroyed"]
 _SPHERE = Setting("The Sphere Handbook (2018), minimum standards.")
 _TEXT, _NUMBER = Column("text"), Column("number")
-
-
-def _record(figures: Mapping[str, str | None], **tables: Card) -> Card:
-    return Card(kind="record", fields={name: Card(kind="figure", unit=unit) for name, unit in figures.items()} | tables)
-
-
-def _with(table: Card, units: Mapping[str, str | None], measure: str) -> Card:
-    added = {name: Column("number", unit) for name, unit in units.items()}
-    return replace(table, columns={**table.columns, **added}, measure=measure, labels=None)
 
 
 def _numbers(table: Card, column: str | None, argument: str) -> tuple[str, str | None]:
@@ -53,12 +31,6 @@ def _numbers(table: Card, column: str | None, argument: str) -> tuple[str, str |
     if column is None or find_column(column, table.columns).type != "number":
         raise Mistake(f"`{argument}` must name a column of numbers.")
     return column, table.columns[column].unit
-
-
-def _one_number(figure: Quantity, argument: str) -> float:
-    if isinstance(figure.value, bool) or not isinstance(figure.value, int | float) or figure.value < 0:
-        raise InputError(f"`{argument}` must be one number, 0 or more.")
-    return figure.value
 
 
 def _people_column(table: Card, column: str | None) -> str:
@@ -76,26 +48,28 @@ def _foresee_needs(people: Card | float, column: str | None, **_: Any) -> Card:
         unit = people.unit
     if unit not in (None, "people"):
         raise Mistake(f"`people` is in {unit}, not in people. Work out a number of people with `calculate` first.")
-    return _record({name: unit for name, (_, unit) in NEEDS.items()}, rows=_with(rows, dict(NEEDS.values()), "water_l"))
+    return record_card(
+        {name: unit for name, (_, unit) in NEEDS.items()}, rows=with_numbers(rows, dict(NEEDS.values()), "water_l")
+    )
 
 
 @tool(foresee=_foresee_needs)
 def needs(
-    people: Annotated[Quantity | Table | _Amount, Takes("A number of people, a figure, or a table such as by_zone.")],
-    days: Annotated[_Positive, Field(description="How long water and food must last.")] = 1,
+    people: Annotated[Quantity | Table | Amount, Takes("A number of people, a figure, or a table such as by_zone.")],
+    days: Annotated[Positive, Field(description="How long water and food must last.")] = 1,
     column: Annotated[str | None, Field(description="The table's column of people; by default its measure.")] = None,
     share_pct: Annotated[float, Field(ge=0, le=100, description="The share of these people who need support.")] = 100,
-    sphere_water_l: Annotated[_Positive, Field(description="Litres a person a day."), _SPHERE] = SPHERE.water_l,
-    sphere_food_kcal: Annotated[_Positive, Field(description="Food a person a day."), _SPHERE] = SPHERE.food_kcal,
+    sphere_water_l: Annotated[Positive, Field(description="Litres a person a day."), _SPHERE] = SPHERE.water_l,
+    sphere_food_kcal: Annotated[Positive, Field(description="Food a person a day."), _SPHERE] = SPHERE.food_kcal,
     sphere_covered_m2: Annotated[
-        _Positive, Field(description="Covered space a person; 4.5 to 5.5 in the cold or in towns."), _SPHERE
+        Positive, Field(description="Covered space a person; 4.5 to 5.5 in the cold or in towns."), _SPHERE
     ] = SPHERE.covered_m2,
-    sphere_camp_m2: Annotated[_Positive, Field(description="Camp area a person."), _SPHERE] = SPHERE.camp_m2,
+    sphere_camp_m2: Annotated[Positive, Field(description="Camp area a person."), _SPHERE] = SPHERE.camp_m2,
     sphere_people_per_toilet: Annotated[
-        _Positive, Field(description="How many share a toilet."), _SPHERE
+        Positive, Field(description="How many share a toilet."), _SPHERE
     ] = SPHERE.people_per_toilet,
     sphere_people_per_tap: Annotated[
-        _Positive, Field(description="How many share a tap."), _SPHERE
+        Positive, Field(description="How many share a tap."), _SPHERE
     ] = SPHERE.people_per_tap,
 ) -> Record:
     """What people need by the Sphere standards. Gives `people`, `water` (L), `water_per_day`, `food` (kcal),
@@ -114,7 +88,7 @@ def needs(
             raise InputError(f"{people.title}: '{column}' has values below 0, so it is no number of people.")
         return needs_of(people, column, days=days, share_pct=share_pct, standards=standards)
     figure = people if isinstance(people, Quantity) else Quantity(value=people)
-    table = Table(rows=pd.DataFrame({"people": [np.nan if figure.value is None else _one_number(figure, "people")]}))
+    table = Table(rows=pd.DataFrame({"people": [np.nan if figure.value is None else one_number(figure, "people")]}))
     return needs_of(table, "people", days=days, share_pct=share_pct, standards=standards, reason=figure.reason)
 
 
@@ -134,9 +108,9 @@ def _foresee_priorities(
     for each in criteria_of(cards, weights):
         units |= {each.name: each.unit, f"{each.name}_points": None}
     columns = {"criterion": _TEXT, "urgent_when": _TEXT, "weight": _NUMBER, "weight_pct": Column("number", "%")}
-    return _record(
+    return record_card(
         dict.fromkeys(("first", "first_score", "names")),
-        rows=_with(replace(first, columns={**first.columns, "name": _TEXT}), units, "score"),
+        rows=with_numbers(replace(first, columns={**first.columns, "name": _TEXT}), units, "score"),
         weights=Card(kind="table", columns=columns, measure="weight"),
     )
 
@@ -195,14 +169,16 @@ def _foresee_allocation(
         if method != "priority":
             raise Mistake("`priority` is used only with method='priority'.")
     figures = dict.fromkeys(("need", "allocated", "shortfall", "left_over"), unit) | {"met_pct": "%"}
-    return _record(figures, rows=_with(table, {"allocated": unit, "shortfall": unit, "met_pct": "%"}, "allocated"))
+    return record_card(
+        figures, rows=with_numbers(table, {"allocated": unit, "shortfall": unit, "met_pct": "%"}, "allocated")
+    )
 
 
 @tool(foresee=_foresee_allocation)
 def allocate(
     table: Annotated[Table, Takes("A row for each recipient, such as the `rows` of needs or prioritise.")],
     supply: Annotated[
-        _Amount | str, Field(description="An amount such as '50 m3', or a number in the unit of the demand.")
+        Amount | str, Field(description="An amount such as '50 m3', or a number in the unit of the demand.")
     ],
     demand: Annotated[str | None, Field(description="The column of need; by default the table's measure.")] = None,
     method: Annotated[
@@ -211,7 +187,7 @@ def allocate(
     priority: Annotated[
         str | None, Field(description="The column whose highest value is served first; by default, the first row is.")
     ] = None,
-    minimum: Annotated[_Amount | str, Field(description="What each gets before the rest is shared.")] = 0,
+    minimum: Annotated[Amount | str, Field(description="What each gets before the rest is shared.")] = 0,
     whole: Annotated[bool, Field(description="Whether only whole units of the demand are given.")] = True,
 ) -> Record:
     """Share a limited supply, never beyond anyone's need. Gives `need`, `allocated`, `shortfall`, `left_over` and
@@ -226,84 +202,3 @@ def allocate(
         minimum=_in_unit(minimum, unit, "minimum"),
         whole=whole,
     )
-
-
-def _foresee_debris(
-    buildings: Card | None,
-    footprint_m2: float | None,
-    volume_m3: Card | float | None,
-    debris_storeys: float | str,
-    height_m: float | str | None,
-    **_: Any,
-) -> Card:
-    if sum(given is not None for given in (buildings, footprint_m2, volume_m3)) != 1:
-        raise Mistake("give one of `buildings`, `footprint_m2` and `volume_m3`.")
-    if isinstance(volume_m3, Card):
-        conversion(volume_m3.unit or "m3", "m3")
-    if buildings is not None and "grade" not in buildings.columns:
-        raise NotApplicableError(f"{buildings.name or 'buildings'}: has no damage grades, so debris cannot be told.")
-    rows = buildings or Card(kind="table")
-    for column in (debris_storeys, height_m):
-        if isinstance(column, str):
-            find_column(column, rows.columns)
-    figures = ({"buildings": "buildings"} if buildings else {}) | {"volume": "m3", "mass": "t", "truck_trips": "trips"}
-    return _record(figures, rows=_with(rows, DEBRIS_UNITS, "volume_m3"))
-
-
-@tool(foresee=_foresee_debris)
-def debris(
-    buildings: Annotated[Features | None, Takes("Buildings with a damage grade.")] = None,
-    footprint_m2: Annotated[_Amount | None, Field(description="Or the ground area of destroyed buildings.")] = None,
-    volume_m3: Annotated[Quantity | _Amount | None, Takes("Or a volume that is known already.")] = None,
-    debris_grades: Annotated[
-        list[_Grade],
-        BeforeValidator(as_list),
-        Field(min_length=1, description="The grades that count as a total loss."),
-        Setting("FEMA 325 gives a formula for destroyed buildings only."),
-    ] = ["Destroyed", "destroyed"],
-    debris_storeys: Annotated[
-        _Positive | str,
-        Field(description="Storeys of each building, or the column that holds them."),
-        Setting("Aftermap's choice: the least that a building can have."),
-    ] = 1,
-    height_m: Annotated[
-        _Positive | str | None, Field(description="A height, or its column: use the formula for general buildings.")
-    ] = None,
-    debris_building_m2: Annotated[
-        _Positive | None,
-        Field(description="The footprint of a building that is only a point."),
-        Setting("None is assumed: without it, points are refused."),
-    ] = None,
-    debris_m3_per_m2: Annotated[
-        _Positive,
-        Field(description="Debris from a square metre of a house's floor."),
-        Setting("FEMA 325: 0.20 cubic yards a square foot."),
-    ] = HOUSE_M3_PER_M2,
-    debris_vegetation: Annotated[
-        Literal["none", "light", "medium", "heavy"],
-        Field(description="The plants around a house, which add 10, 30 or 50%."),
-        Setting("FEMA 325 gives the factors. Aftermap's choice: the building alone."),
-    ] = "none",
-    debris_t_per_m3: Annotated[
-        _Positive, Field(description="The density of debris."), Setting("FEMA: 2 cubic yards to the US ton.")
-    ] = TONNES_PER_M3,
-    truck_t: Annotated[
-        _Positive, Field(description="The load of a truck in tonnes."), Setting("Hazus: 25 US tons.")
-    ] = TRUCK_T,
-    truck_m3: Annotated[
-        _Positive | None,
-        Field(description="The load of a truck by volume, in place of truck_t."),
-        Setting("None is assumed: trips are counted by mass."),
-    ] = None,
-) -> Record:
-    """Debris from destroyed buildings by FEMA 325. Gives `volume` (m3), `mass` (t), `truck_trips`, the number of
-    `buildings` if they are given, and `rows` with each one's `volume_m3` and `mass_t`."""
-    rates = Rates(debris_storeys, height_m, debris_m3_per_m2, debris_vegetation, debris_t_per_m3, truck_t, truck_m3)
-    if buildings is not None:
-        return debris_of_buildings(buildings, debris_grades, debris_building_m2, rates)
-    if volume_m3 is None:
-        return debris_of_area(footprint_m2 or 0, rates)
-    figure = volume_m3 if isinstance(volume_m3, Quantity) else Quantity(value=volume_m3)
-    if figure.value is None:
-        raise NotApplicableError(figure.reason or "The volume is unknown.")
-    return debris_of_volume(_one_number(figure, "volume_m3") * conversion(figure.unit or "m3", "m3"), rates)

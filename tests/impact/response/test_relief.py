@@ -10,7 +10,8 @@ from aftermap.layers.values import Quantity
 from aftermap.layers.vocabulary import XBD_GRADES
 from aftermap.plans.tool import Mistake
 from aftermap.spatial.zones import OUTSIDE
-from aftermap.tools.relief import allocate, debris, needs, prioritise
+from aftermap.tools.debris import debris
+from aftermap.tools.relief import allocate, needs, prioritise
 from tests.builders import features
 from tests.impact.response.calling import call, column
 from tests.impact.roads import figures
