@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from aftermap.core.display import is_number
 from aftermap.core.units import Unit, UnitError, conversion
 from aftermap.plans.plan import Step
 from aftermap.plans.references import is_reference
@@ -152,7 +153,7 @@ def _stated(name: str, argument: Any) -> Iterator[tuple[float, str | None]]:
             yield from _stated(name, item)
     elif isinstance(argument, str) and not is_reference(argument):
         yield from ((number.value, number.unit or unit) for number in numbers_in(argument))
-    elif isinstance(argument, int | float) and not isinstance(argument, bool):
+    elif is_number(argument):
         yield abs(argument), unit
 
 
@@ -174,7 +175,7 @@ def _values(value: Any) -> Iterator[float]:
             yield from _values(item)
     elif isinstance(value, str):
         yield from (number.value for number in numbers_in(value))
-    elif isinstance(value, int | float) and not isinstance(value, bool):
+    elif is_number(value):
         yield value
 
 

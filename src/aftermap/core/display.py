@@ -1,13 +1,21 @@
 """Numbers as people read them. Nothing rounded here is ever computed with."""
 
 import math
-from typing import Any
+from typing import Any, TypeGuard
 
 from aftermap.core.text import listing
 
 _SINGULAR = {"people": "person", "facilities": "facility", "patches": "patch"} | {
-    f"{word}s": word for word in ("building", "bridge", "place", "shelter", "feature", "zone")
+    f"{word}s": word for word in ("building", "bridge", "place", "shelter", "feature", "zone", "toilet", "tap")
 }
+
+
+def is_number(value: Any) -> TypeGuard[int | float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def singular(unit: str) -> str:
+    return _SINGULAR.get(unit, unit)
 
 
 def show_number(value: float, unit: str | None = None) -> str:
@@ -31,6 +39,6 @@ def show(value: Any, unit: str | None = None) -> str:
         return listing((show(item, unit) for item in value), limit=30)
     if isinstance(value, int | float):
         number = show_number(value, unit)
-        word = _SINGULAR.get(unit or "", unit) if number in ("1", "under 1") else unit
+        word = singular(unit) if unit and number in ("1", "under 1") else unit
         return f"{number} {word}" if word and word != "year" else number
     return str(value)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from aftermap.core.display import is_number
+
 _RELATIVE, _ABSOLUTE = 1e-7, 1e-9
 # Evidence may hold people summed from single-precision fractions of cells, and differences of such sums.
 _ABSOLUTE_PEOPLE = 0.01
@@ -34,6 +36,6 @@ def differences(recorded: Any, recomputed: Any, place: str = "", people: Collect
 
 
 def _same(a: Any, b: Any, absolute: float = _ABSOLUTE) -> bool:
-    if all(isinstance(each, int | float) and not isinstance(each, bool) for each in (a, b)):
+    if is_number(a) and is_number(b):
         return math.isclose(a, b, rel_tol=_RELATIVE, abs_tol=absolute)
     return type(a) is type(b) and a == b

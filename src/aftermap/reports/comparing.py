@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from aftermap.core.display import is_number
 from aftermap.core.text import listing
 from aftermap.plans.evidence import Evidence, Figure
-from aftermap.reports.display import amount, is_number
+from aftermap.reports.display import amount
 from aftermap.reports.summary import Comparison, Difference, EarlierRun, Summary, ZoneChange, ZoneRow
 
 # Shares of the ground: less than the first is a sliver, and more than the second can outweigh a real change.

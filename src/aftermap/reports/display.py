@@ -5,12 +5,12 @@ import re
 import unicodedata
 from typing import Any
 
+from aftermap.core.display import is_number, singular
 from aftermap.core.text import listing
 
 MISSING = "–"
 # Units that count whole things, though a share of a population cell makes some counts fractional.
 _COUNTED = ("people", "buildings", "facilities", "places", "shelters", "bridges", "patches", "count", "toilets", "taps")
-_SINGULARS = {"people": "person", "facilities": "facility", "patches": "patch"}
 _RELIEF_UNITS = ("L", "L/day", "kcal")
 _UNIT_SIGNS = {"km2": "km²", "m2": "m²", "m3": "m³"}
 _UNIT_SUFFIXES = ("km2", "km", "m2", "m", "pct", "min", "ha")
@@ -101,17 +101,13 @@ def unit_of(name: str) -> str | None:
     return {"pct": "%"}.get(suffix, suffix) if stem and suffix in _UNIT_SUFFIXES else None
 
 
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def amount(value: float, unit: str | None) -> str:
     """A number with its unit, for a sentence: "1 facility", "4.81 km²"."""
     number = shown(value, unit)
     if unit in (None, "count", "%"):
         return number + ("%" if unit == "%" else "")
     if unit in _COUNTED and number in ("1", "< 1"):
-        return f"{number} {_SINGULARS.get(str(unit), str(unit)[:-1])}"
+        return f"{number} {singular(str(unit))}"
     return f"{number} {unit_sign(unit) or unit}"
 
 

@@ -8,10 +8,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from aftermap.core.display import is_number
 from aftermap.core.text import listing
 from aftermap.layers.vocabulary import HEALTH_KINDS
 from aftermap.plans.evidence import Evidence, Figure
-from aftermap.reports.display import amount, is_number, isolated, label, shown
+from aftermap.reports.display import amount, isolated, label, shown
 from aftermap.reports.document import Span, Text
 from aftermap.reports.summary import Summary
 

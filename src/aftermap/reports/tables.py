@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from aftermap.core.display import is_number
 from aftermap.plans.evidence import Figure
-from aftermap.reports.display import MISSING, is_number, label, sentence_case, shown, unit_of, unit_sign
+from aftermap.reports.display import MISSING, label, sentence_case, shown, unit_of, unit_sign
 from aftermap.reports.document import NOT_OBSERVED, Cell, KeyFigure, Sheet
 from aftermap.reports.summary import ResultTable, Summary, ZoneRow
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from aftermap.core.display import is_number
 from aftermap.core.files import write_text
-from aftermap.reports.display import is_number
 from aftermap.reports.exports.listings import KEY_FIGURES, Listing, as_text
 
 # A signed number, such as the code -99, is no formula.

@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from aftermap.core.display import is_number
 from aftermap.core.files import atomic_path
-from aftermap.reports.display import is_number, label, sentence_case, shown, unit_sign
+from aftermap.reports.display import label, sentence_case, shown, unit_sign
 from aftermap.reports.exports.listings import ZONES, Heading, Listing, as_text
 from aftermap.reports.exports.zone_totals import NOTHING_OBSERVED
 from aftermap.reports.summary import Summary

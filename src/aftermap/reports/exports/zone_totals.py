@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from aftermap.core.arrays import Geometries
+from aftermap.core.display import is_number
 from aftermap.layers.table import Features
-from aftermap.reports.display import is_number
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
 from aftermap.spatial.metric import metric_of

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from aftermap.core.display import is_number
 from aftermap.core.text import listing
-from aftermap.reports.display import amount, is_number, label, sentence_case, shown, unit_sign
+from aftermap.reports.display import amount, label, sentence_case, shown, unit_sign
 from aftermap.reports.figures.plots import Chart
 from aftermap.reports.maps.themes import PRELIMINARY, credits_of, titled
 from aftermap.reports.maps.zone_values import ZoneValues

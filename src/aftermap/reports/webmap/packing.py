@@ -10,9 +10,10 @@ import pandas as pd
 import shapely
 
 from aftermap.core.arrays import Floats, Geometries, Ints, no_geometries
+from aftermap.core.display import is_number
 from aftermap.core.errors import InputError
 from aftermap.grid.frames import Frame
-from aftermap.reports.display import amount, is_number, label, shown
+from aftermap.reports.display import amount, label, shown
 from aftermap.reports.maps import symbols
 from aftermap.reports.maps.description import Backdrop, Names
 from aftermap.reports.maps.page import Box, Page

@@ -16,7 +16,7 @@ from aftermap.benchmarks.geodisaster.release import MINIATURE_WARNING, SPLITS, R
 from aftermap.benchmarks.geodisaster.running import prompting
 from aftermap.benchmarks.geodisaster.running.cast import SPECIALISTS, TEAM
 from aftermap.benchmarks.geodisaster.running.desk import tools_of
-from aftermap.benchmarks.geodisaster.scoring.comparing import is_number
+from aftermap.core.display import is_number
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path, write_json, write_text
 from aftermap.core.text import counted

@@ -9,6 +9,8 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any
 
+from aftermap.core.display import is_number
+
 POLICY = "geodisaster_structured_answer_v2"
 ABSOLUTE_TOLERANCE = 1e-6
 RELATIVE_TOLERANCE = 0.0
@@ -64,10 +66,6 @@ def score_answer(expected: Any, predicted: Any) -> dict[str, Any]:
         "absolute_tolerance": ABSOLUTE_TOLERANCE,
         "relative_tolerance": RELATIVE_TOLERANCE,
     }
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def are_close(one: float, other: float) -> bool:

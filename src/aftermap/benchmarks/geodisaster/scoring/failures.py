@@ -6,9 +6,10 @@ from typing import Any
 
 from aftermap.benchmarks.geodisaster.scoring import traces
 from aftermap.benchmarks.geodisaster.scoring.arguments import has_right_names, has_right_values
-from aftermap.benchmarks.geodisaster.scoring.comparing import are_close, is_correct, is_number, read_answer
+from aftermap.benchmarks.geodisaster.scoring.comparing import are_close, is_correct, read_answer
 from aftermap.benchmarks.geodisaster.scoring.sequences import Calls, sequence_metrics, signatures
 from aftermap.benchmarks.geodisaster.scoring.traces import Episode, TracedCall
+from aftermap.core.display import is_number
 
 _WRONG_TOOL = ("forbidden_tool", "unknown_tool")
 _BROKEN_RULE = (
