@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from aftermap.apps.cli.bench.closing import show_finished
 from aftermap.apps.cli.bench.options import Data
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
 from aftermap.apps.cli.options import Debug, Json, Scheduler
@@ -73,12 +74,7 @@ def _status(document: dict[str, Any]) -> int:
 
 
 def _show(document: dict[str, Any]) -> None:
-    earlier = f", and {document['skipped']} before" if document["skipped"] else ""
-    say(f"Finished {document['finished']} of {counted(document['tasks'], 'task')}{earlier}, in {document['run']}.")
-    if document["unanswered"]:
-        say(f"The agent gave no answer to {document['unanswered']} of them. Ours say why in each task's reply.txt.")
-    if document["errors"]:
-        say(f"{counted(len(document['errors']), 'task')} ended in an error. --resume tries those again.")
+    show_finished(document, why_unanswered="Ours say why in each task's reply.txt.", place=document["run"])
     say(f"To score it: aftermap bench dora score --data {document['data']} --run {document['run']}")
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from aftermap.apps.cli.bench.closing import show_finished
 from aftermap.apps.cli.bench.options import GeoData
 from aftermap.apps.cli.console import DONE, FAILED, carry_out, say
 from aftermap.apps.cli.options import Debug, Json, Scheduler
-from aftermap.core.text import counted
 
 
 def run(
@@ -64,10 +64,5 @@ def _tell(line: str) -> None:
 
 
 def _show(document: dict[str, Any]) -> None:
-    earlier = f", and {document['skipped']} before" if document["skipped"] else ""
-    say(f"Finished {document['finished']} of {counted(document['tasks'], 'task')}{earlier}.")
-    if document["unanswered"]:
-        say(f"The agent gave no answer to {document['unanswered']} of them. Each line's abort_reason says why.")
-    if document["errors"]:
-        say(f"{counted(len(document['errors']), 'task')} ended in an error. --resume tries those again.")
+    show_finished(document, why_unanswered="Each line's abort_reason says why.")
     say(f"To score it: aftermap bench geodisaster score --reference FILE --predictions {document['predictions']}")
