@@ -1,11 +1,10 @@
 """GeoJSON in bulk, with coordinates as they stand. Tables come out as GDAL would give them, several times sooner."""
 
-import gc
 import io
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -22,16 +21,19 @@ from pydantic_core import from_json, to_json
 from aftermap.benchmarks._geometry_text import DEPTHS, lifted_geometries
 from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
+from aftermap.core.garbage import rarely_collected
 from aftermap.layers.reading.formats import read_bytes
 
 _LONLAT_NAME = "urn:ogc:def:crs:OGC:1.3:CRS84"
 _NULL = type(None)
+# Lends new tables the name of their geometry column.
+_MODEL_LAYER = gpd.GeoDataFrame(geometry=[])
 
 
 def read_geojson(path: Path) -> gpd.GeoDataFrame:
     """The table has a CRS only if the file has a `crs` member."""
     try:
-        with _uncollected():
+        with rarely_collected():
             return _table_of(*_parsed(read_bytes(path).removeprefix(b"\xef\xbb\xbf")))
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path}: cannot be read as GeoJSON ({type(error).__name__}: {error}).") from error
@@ -72,8 +74,7 @@ def layer_of(columns: Mapping[str, Any], geometries: Geometries, crs: Any = None
     # GeoDataFrame's constructor would insert and check the geometry again, which takes longer than many tools' work.
     layer = gpd.GeoDataFrame.__new__(gpd.GeoDataFrame)
     pd.DataFrame.__init__(layer, table)
-    layer._geometry_column_name = "geometry"
-    return layer
+    return layer.__finalize__(_MODEL_LAYER)
 
 
 def plain_values(column: pd.Series) -> list[Any]:
@@ -105,18 +106,6 @@ def _crs_named(name: str) -> pyproj.CRS:
     if code := re.search(r"(?i)\b(EPSG|ESRI|IGNF|OGC)[:/](?:[\d.]*[:/])?(\w+)$", name):
         return pyproj.CRS.from_authority(code[1].upper(), code[2])
     raise ValueError(f"the coordinate system {name!r} is not an EPSG code")
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """The cycle collector would spend twice the parser's time on the lists of coordinates."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _parsed(text: bytes) -> tuple[Any, Geometries | None]:
