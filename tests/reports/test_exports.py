@@ -16,11 +16,11 @@ from aftermap.layers.table import Features
 from aftermap.reports.exports import cogs, scanlines, workbook, write_gpx
 from aftermap.reports.exports.listings import Heading, Listing
 from aftermap.reports.exports.rasters import write_rasters
-from aftermap.reports.geopackage import write_geopackage
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Summary
 from aftermap.spatial.bands import Bands
 from tests.builders import features, raster
+from tests.reports.writing import write_geopackage
 from tests.village import FLOOD, plan, step
 
 BANDS = Bands(breaks=(0.1, 1), unit="m")

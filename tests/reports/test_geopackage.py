@@ -7,11 +7,11 @@ import shapely
 from aftermap.core.errors import InputError
 from aftermap.grid.frames import Frame
 from aftermap.impact.flood import flood_footprint
-from aftermap.reports.geopackage import write_geopackage
 from aftermap.reports.scene import Scene
 from aftermap.spatial.bands import Bands
 from aftermap.spatial.footprint import Footprint
 from tests.builders import features, line, raster
+from tests.reports.writing import write_geopackage
 
 BANDS = Bands((0.1, 1), "m")
 

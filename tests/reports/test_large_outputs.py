@@ -12,8 +12,8 @@ from rasterio.features import rasterize
 
 from aftermap.grid.grid import Grid
 from aftermap.layers.table import Features
-from aftermap.reports import geopackage
 from aftermap.reports.document import Cell, Sheet
+from aftermap.reports.exports import geopackage
 from aftermap.reports.exports.scanlines import burnt
 from aftermap.reports.maps.description import Fill, Lines, Map, Markers
 from aftermap.reports.maps.render import render

@@ -13,8 +13,8 @@ from aftermap.plans.evidence import Evidence
 from aftermap.reports.atlas import illustrations
 from aftermap.reports.composing import compose
 from aftermap.reports.exports import write_tables
+from aftermap.reports.exports.geopackage import layers_of, write_layers
 from aftermap.reports.exports.rasters import write_rasters
-from aftermap.reports.geopackage import layers_of, write_layers
 from aftermap.reports.pdf import write_pdf
 from aftermap.reports.report import write_report
 from aftermap.reports.scene import Scene

@@ -13,25 +13,15 @@ from aftermap.reports.summary import Summary
 if TYPE_CHECKING:
     from aftermap.reports.atlas import Illustration
 
-__all__ = ["write_exports", "write_gpx", "write_tables"]
+__all__ = ["write_gpx", "write_tables"]
 
 _SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/svg+xml": ".svg"}
-
-
-def write_exports(
-    folder: Path, summary: Summary, evidence: Evidence, scene: Scene, illustrations: "Sequence[Illustration]" = ()
-) -> list[str]:
-    """Write tables.xlsx, tables/, rasters/ and maps/. Returns warnings."""
-    from aftermap.reports.exports.rasters import write_rasters
-
-    warnings = write_tables(folder, summary, evidence, scene, illustrations)
-    return warnings + write_rasters(folder / "rasters", scene, synthetic=summary.synthetic)
 
 
 def write_tables(
     folder: Path, summary: Summary, evidence: Evidence, scene: Scene, illustrations: "Sequence[Illustration]"
 ) -> list[str]:
-    """All but the rasters."""
+    """Write tables.xlsx, tables/ and maps/. Returns warnings."""
     from aftermap.reports.exports.delimited import write_csv
     from aftermap.reports.exports.listings import file_stem, listings
     from aftermap.reports.exports.workbook import write_workbook

@@ -32,12 +32,8 @@ _SINGLE_TYPES = {"point": "Point", "line": "LineString", "polygon": "Polygon"}
 _MANY_ROWS = 2000
 
 
-def write_geopackage(path: Path, scene: Scene, summary: Summary | None = None) -> None:
-    """Coordinates are WGS84, or columns and rows without a CRS in a pixel frame. `summary` gives zone totals."""
-    write_layers(path, layers_of(scene, summary), scene.footprint)
-
-
 def layers_of(scene: Scene, summary: Summary | None) -> dict[str, Features]:
+    """Coordinates are WGS84, or columns and rows without a CRS in a pixel frame. `summary` gives zone totals."""
     layers = dict(_ground_layers(scene.footprint, scene.patches)) if scene.footprint is not None else {}
     layers |= scene.results()
     layers |= {name: next(_ground_layers(footprint))[1] for name, footprint in scene.change.items()}
