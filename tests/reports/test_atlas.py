@@ -67,6 +67,7 @@ def test_an_unobserved_zone_is_hatched_and_not_ranked_as_zero():
     chart = ranking_chart(summary, values)
     assert (chart.labels, chart.remarks) == (["Wet", "Damp"], ["", "40% of its ground observed"])
     assert {"Not observed, and so not ranked: Cloud.", "In no zone: 7 people."} <= set(chart.notes)
+    assert any(note.startswith("Ground observed is the share of the whole zone") for note in chart.notes)
 
 
 def test_a_series_is_spaced_as_in_time():

@@ -1,9 +1,7 @@
 """From a run's summary and evidence to the sections of its situation report."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from aftermap.core.text import listing
 from aftermap.plans.evidence import Evidence
@@ -17,8 +15,6 @@ from aftermap.reports.document import (
     Document,
     Header,
     KeyFigures,
-    Method,
-    MethodStep,
     NoData,
     Paragraph,
     Picture,
@@ -27,12 +23,12 @@ from aftermap.reports.document import (
     Span,
     Text,
 )
+from aftermap.reports.method import method_of
 from aftermap.reports.needs import needs_blocks
 from aftermap.reports.prose import Fact, facts_of, filled, plain, sentences, templates, written
 from aftermap.reports.summary import Summary
 from aftermap.reports.tables import key_figures, other_sheets, zone_sheets
 
-_LONGEST_ARGUMENT = 160
 # Their warnings stand beside their figures.
 _ACCESS_STEPS = ("network", "closures", "destinations", "people_access", "places_access")
 # The section of each illustration's theme and of each table. Any other goes in the overview.
@@ -66,7 +62,7 @@ def compose(summary: Summary, evidence: Evidence, illustrations: Sequence[Illust
         warnings = [x for x in warnings if x not in comparison_warnings(summary.since)]
     of_access = [x for step in evidence.steps if step.id in _ACCESS_STEPS for x in step.warnings if x in warnings]
     warnings = [x for x in warnings if x not in of_access]
-    method, worst = _method(evidence), tuple(sentences("zones", facts))
+    method, worst = method_of(evidence), tuple(sentences("zones", facts))
     contents: dict[str, tuple[str, Sequence[Block]]] = {
         "highlights": ("Highlights", _highlights(summary, facts)),
         "figures": ("Key figures", _figures(summary)),
@@ -162,25 +158,6 @@ def _sources(summary: Summary) -> list[Block]:
         for source in summary.sources
     ]
     return [Sheet("Sources", [Cell(x) for x in ("Layer", "Files", "Date", "Credit")], rows)] if rows else []
-
-
-def _method(evidence: Evidence) -> Method:
-    steps = tuple(
-        MethodStep(
-            number,
-            step.id,
-            step.tool,
-            tuple(f"{k}={_argument(v)}" for k, v in step.arguments.items() if v is not None and step.status == "done"),
-            "" if step.status == "done" else ": ".join(filter(None, (sentence_case(step.status), step.reason))),
-        )
-        for number, step in enumerate(evidence.steps, start=1)
-    )
-    return Method(steps, note=templates()["notes"]["method"])
-
-
-def _argument(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= _LONGEST_ARGUMENT else text[:_LONGEST_ARGUMENT] + "…"
 
 
 def _paragraph(texts: Iterable[Text]) -> list[Block]:

@@ -84,6 +84,8 @@ def _qualifiers(summary: Summary, evidence: Evidence) -> dict[str, Fact]:
     assumed = (text for step in evidence.steps if step.id == "hazard" for text in step.assumptions)
     if summary.hazard == "earthquake" and (found := next(filter(None, map(_THRESHOLD.search, assumed)), None)):
         facts["least_shaking"] = Fact(found[1])
+    if summary.lists_only_damage():
+        facts["partial_list"] = Fact("only those that are damaged or possibly so")
     never, cut_off = (summary.figures.get(name) for name in ("people_never_connected", "people_cut_off"))
     if never and cut_off and never.value > cut_off.value and any(_GAPS in x for x in summary.warnings):
         facts["road_gaps"] = Fact("the road map seems to have gaps, and leaves more people unconnected than cut off")

@@ -91,6 +91,10 @@ class Summary(BaseModel):
     def named_zones(self) -> list[ZoneRow]:
         return self.zones[:-2]
 
+    def lists_only_damage(self) -> bool:
+        """Whether shares of damage are shares of a list that leaves out undamaged buildings."""
+        return "lists only damage" in self.omitted.get("buildings_intact", "")
+
     def as_of(self) -> str | None:
         """A layer's date may also be "before" or "after", which is no date."""
         return self.observed if self.observed and self.observed[0].isdigit() else None

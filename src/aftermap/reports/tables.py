@@ -57,6 +57,8 @@ _DAMAGE_COLUMNS = (
     "damaged_pct",
     "observed_pct",
 )
+_DAMAGE_SHARES = ("damaged_pct", "severe_pct")
+_OF_THE_LIST = "Undamaged buildings are not mapped, so shares are of the listed buildings, not of all."
 _UNVERIFIED = "Taken as open, though they cross affected ground. Check each before relying on it."
 _NOTES = {
     "places_cut_off_list": "Times and distances are to the nearest destination, before the roads were closed.",
@@ -73,7 +75,8 @@ def key_figures(summary: Summary) -> list[KeyFigure]:
     def entry(name: str, details: tuple[KeyFigure, ...] = ()) -> KeyFigure:
         figure = summary.figures[name]
         value = Cell(shown(figure.value, figure.unit), is_number(figure.value), figure.evidence, unit_sign(figure.unit))
-        return KeyFigure(name, label(name, summary.hazard), value, details)
+        of_list = " (share of those listed)" * (name in _DAMAGE_SHARES and summary.lists_only_damage())
+        return KeyFigure(name, label(name, summary.hazard) + of_list, value, details)
 
     def qualifier(name: str, headline: str) -> KeyFigure:
         """Under "People exposed", "People not observed" is just "Not observed"."""
@@ -165,7 +168,13 @@ def other_sheets(summary: Summary) -> dict[str, Sheet]:
     """By the table's name. Needs have a section of their own."""
     tables = {name: x for name, x in summary.tables.items() if name not in (*_BAND_TABLES, "needs_by_zone")}
     sheets = {"bands": _band_sheet(summary)} | {name: _plain_sheet(name, table) for name, table in tables.items()}
-    return {name: sheet for name, sheet in sheets.items() if sheet is not None}
+    return {
+        name: replace(sheet, note=f"{_OF_THE_LIST} {sheet.note}".strip())
+        if name.startswith("damage_by_") and summary.lists_only_damage()
+        else sheet
+        for name, sheet in sheets.items()
+        if sheet is not None
+    }
 
 
 def _band_sheet(summary: Summary) -> Sheet | None:

@@ -28,6 +28,8 @@ from aftermap.spatial.footprint import STATES, Footprint
 from aftermap.spatial.zones import OUTSIDE, UNLOCATED, Zones, zones_of
 from aftermap.tools.parameters import Hazard, RoadClasses, ZoneLayer
 
+_ALSO_AT_SEA = ("earthquake", "air pollution")
+_SEA_COUNTS = "Areas include any sea or lake that the map covers. To count land alone, give the land as the area layer."
 _COUNTED_ROLES = ("buildings", "facilities", "shelters", "places")
 
 
@@ -78,7 +80,8 @@ def hazard_area(workspace: Workspace, hazard: Hazard, zones: ZoneLayer = None) -
     split = _zones(zones, hazard)
     zone_km2 = None if split is None else hazard.metric.areas(split.shapes) / 1e6
     ground = exposed_ground(hazard, zones=split, runner=workspace.runner)
-    return breakdown(ground, split, zone_km2=zone_km2).noting(warnings=_zone_doubts(zones, hazard))
+    at_sea = [_SEA_COUNTS] if hazard.hazard in _ALSO_AT_SEA else []
+    return breakdown(ground, split, zone_km2=zone_km2).noting(assumptions=at_sea, warnings=_zone_doubts(zones, hazard))
 
 
 def _measure_of(layer: Card) -> tuple[str, str]:

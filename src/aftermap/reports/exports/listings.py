@@ -8,6 +8,7 @@ from typing import Any
 from aftermap.plans.evidence import Evidence
 from aftermap.reports.display import label, unit_of
 from aftermap.reports.exports.zone_totals import zone_totals
+from aftermap.reports.method import applied_arguments
 from aftermap.reports.scene import Scene
 from aftermap.reports.summary import Comparison, ResultTable, Summary
 
@@ -107,7 +108,7 @@ def _notes(summary: Summary) -> Listing:
 
 def _method(evidence: Evidence) -> Listing:
     rows = [
-        (step.id, step.tool, [f"{name} = {as_text(x)}" for name, x in step.arguments.items() if x is not None])
+        (step.id, step.tool, [f"{name} = {as_text(x)}" for name, x in applied_arguments(step).items()])
         for step in evidence.steps
         if step.status == "done"
     ]

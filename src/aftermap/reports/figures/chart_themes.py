@@ -26,6 +26,11 @@ def ranking_chart(summary: Summary, zones: ZoneValues | None, *, noun: str = "zo
         return None
     top, observed = ranked[:_MOST_BARS], zones.observed_pct
     notes = [f"The first {len(top)} of {len(ranked):,} are shown."] * (len(top) < len(ranked))
+    if any(observed[at] < _WHOLE_PCT for at in top):
+        notes.append(
+            f"Ground observed is the share of the whole {noun} that was mapped and could be seen. "
+            "What happened in the rest is unknown."
+        )
     if zeros := len(zones.worst_first) - len(ranked):
         notes.append(f"{zeros:,} with a figure of 0 {'is' if zeros == 1 else 'are'} left out.")
     if unseen := [name for name, hidden in zip(zones.names, zones.unobserved, strict=True) if hidden]:
