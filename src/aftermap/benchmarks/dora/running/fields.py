@@ -12,8 +12,9 @@ import shapely
 
 from aftermap.agents.answer import Reply
 from aftermap.agents.answer_schema import nested
+from aftermap.benchmarks.dora.geojson.tables import layer_of
+from aftermap.benchmarks.dora.geojson.writing import geojson_bytes
 from aftermap.benchmarks.dora.running.briefing import FRACTION_ENDINGS, PERCENT_ENDINGS
-from aftermap.benchmarks.geojson import geojson_bytes, layer_of
 from aftermap.benchmarks.runner.folder import file_name
 from aftermap.core.files import atomic_path
 from aftermap.core.units import Unit, UnitError, conversion

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from aftermap.benchmarks.dora.geojson.tables import layer_of
 from aftermap.benchmarks.dora.tools.declaring import OMITTED, Result, SoftStub, dora_tool
 from aftermap.benchmarks.dora.tools.naming import short_name, stem
 from aftermap.benchmarks.dora.tools.quirks.vectors import POI_PIXEL_SIZE_M, truncated_pixels
 from aftermap.benchmarks.dora.tools.raster_files import read_header
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.tools.vector_files import EMPTY, LONLAT, Layer, read_poi, shapes_of, write_as
-from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.arrays import Floats
 from aftermap.core.errors import InputError
 from aftermap.grid.lonlat import transformer

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import shapely
 
+from aftermap.benchmarks.dora.geojson.tables import layer_of
 from aftermap.benchmarks.dora.tools.declaring import OMITTED, Result, dora_tool
 from aftermap.benchmarks.dora.tools.naming import short_name, stem
 from aftermap.benchmarks.dora.tools.raster_files import Band, Header, read_band, read_image
 from aftermap.benchmarks.dora.tools.raster_measures import summary
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.tools.vector_files import Layer, metric, read_aware, read_plain, write_layer
-from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.arrays import Bools, Geometries
 from aftermap.core.errors import InputError
 from aftermap.layers.reading.formats import RASTER_SUFFIXES

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from affine import Affine
 
+from aftermap.benchmarks.dora.geojson.tables import layer_of
 from aftermap.benchmarks.dora.tools.declaring import OMITTED, Result, SoftStub, dora_tool
 from aftermap.benchmarks.dora.tools.graph_files import is_true, node_id, read_graph, read_pixel_graph, write_graphml
 from aftermap.benchmarks.dora.tools.naming import digest
@@ -17,7 +18,6 @@ from aftermap.benchmarks.dora.tools.quirks.skeletons import classes_of_colours, 
 from aftermap.benchmarks.dora.tools.raster_files import read_cells, read_header
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.tools.vector_files import Layer, read_aware, write_layer
-from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.arrays import Floats, Ints
 from aftermap.core.errors import InputError
 

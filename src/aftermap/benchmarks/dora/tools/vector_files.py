@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 import pyproj
 
+from aftermap.benchmarks.dora.geojson.reading import read_geojson
+from aftermap.benchmarks.dora.geojson.writing import as_read_back, geojson_bytes, json_texts, plain_values
 from aftermap.benchmarks.dora.tools.naming import layer_name
 from aftermap.benchmarks.dora.tools.space import Space
-from aftermap.benchmarks.geojson import as_read_back, geojson_bytes, json_texts, plain_values, read_geojson
 from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path

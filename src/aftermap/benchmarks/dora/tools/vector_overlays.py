@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from aftermap.benchmarks.dora.geojson.tables import layer_of
 from aftermap.benchmarks.dora.tools.declaring import OMITTED, Result, dora_tool
 from aftermap.benchmarks.dora.tools.naming import digest, short_name, stem
 from aftermap.benchmarks.dora.tools.quirks.vectors import merged_before_counting
@@ -21,7 +22,6 @@ from aftermap.benchmarks.dora.tools.vector_files import (
     write_layer,
     write_table,
 )
-from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.arrays import Floats, Geometries, Ints
 from aftermap.core.errors import InputError
 from aftermap.spatial.pairing import nearest_pairs, of_dimension, ranks_in, shared_pieces

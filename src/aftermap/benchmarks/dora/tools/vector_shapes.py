@@ -5,6 +5,7 @@ from pathlib import PurePath
 import numpy as np
 import shapely
 
+from aftermap.benchmarks.dora.geojson.tables import layer_of
 from aftermap.benchmarks.dora.tools.declaring import Result, dora_tool
 from aftermap.benchmarks.dora.tools.space import Space
 from aftermap.benchmarks.dora.tools.vector_files import (
@@ -18,7 +19,6 @@ from aftermap.benchmarks.dora.tools.vector_files import (
     write_as,
     write_layer,
 )
-from aftermap.benchmarks.geojson import layer_of
 from aftermap.core.errors import InputError
 from aftermap.spatial.polygons import single_parts
 

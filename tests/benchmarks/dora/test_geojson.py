@@ -2,7 +2,7 @@ import geopandas as gpd
 import shapely
 from geopandas.testing import assert_geodataframe_equal
 
-from aftermap.benchmarks.geojson import layer_of
+from aftermap.benchmarks.dora.geojson.tables import layer_of
 
 
 def test_the_short_way_to_a_table_gives_what_the_constructor_gives():
