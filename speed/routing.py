@@ -13,7 +13,7 @@ import scipy.spatial  # noqa: F401
 import shapely
 
 from aftermap.impact.access import access_of
-from aftermap.impact.network import build_network
+from aftermap.impact.network_building import build_network
 from aftermap.impact.origins import origins_of
 from aftermap.layers.table import Features
 from aftermap.spatial.metric import ELLIPSOID

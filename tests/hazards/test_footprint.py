@@ -6,7 +6,7 @@ import pytest
 from shapely import box
 
 from aftermap.core.errors import InputError
-from aftermap.impact.network import build_network
+from aftermap.impact.network_building import build_network
 from aftermap.tools.hazards import footprint
 from tests.builders import features, line
 from tests.hazards.scenes import GAP, call, hectares, layer

@@ -1,6 +1,6 @@
 import pytest
 
-from aftermap.impact.network import build_network
+from aftermap.impact.network_building import build_network
 from aftermap.layers.marked import with_marks
 from aftermap.layers.source import Source
 from tests.builders import features, line

@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, Field
 from aftermap.core.errors import InputError
 from aftermap.core.text import suggest
 from aftermap.impact.access import ACCESS, TRIP_UNITS, access_of
-from aftermap.impact.network import CAUSES, CLOSURE_DEPTH_M, ROAD_SNAP_M, SPEEDS_KMH, Network, build_network
+from aftermap.impact.network import CAUSES, CLOSURE_DEPTH_M, ROAD_SNAP_M, SPEEDS_KMH, Network
+from aftermap.impact.network_building import build_network
 from aftermap.impact.origins import KEPT_COLUMNS, destinations_of, measure_of, origins_of
 from aftermap.impact.overlap import require_near
 from aftermap.impact.routes import DEFAULT_RISKS, ROUTE_UNITS, Preference, Risks, When, route_between
