@@ -54,6 +54,20 @@ def carry_out(
     raise typer.Exit(status_of(document))
 
 
+@contextmanager
+def until_interrupted(*, debug: bool) -> Iterator[None]:
+    """Around a server, for which Ctrl-C is the usual end."""
+    try:
+        yield
+    except InputError as error:
+        if debug or "--debug" in sys.argv:
+            raise
+        say(f"error: {error}", aside=True)
+        raise typer.Exit(BAD_INPUT) from None
+    except KeyboardInterrupt:
+        pass
+
+
 def _report(error: Exception, as_json: bool) -> None:
     known = isinstance(error, AftermapError)
     message = (

@@ -1,12 +1,11 @@
 """The commands that run a server."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from aftermap.apps.cli.console import BAD_INPUT, say
+from aftermap.apps.cli.console import say, until_interrupted
 from aftermap.apps.cli.options import Debug, LayerFlags, Paths, SetFlags, layers_of, settings_of
 from aftermap.apps.mcp.wire import claim_stdout
 from aftermap.core.errors import InputError
@@ -54,7 +53,7 @@ def mcp(
 ) -> None:
     """Serve the tools to an MCP host, reading only under PATH."""
     wire = claim_stdout()
-    try:
+    with until_interrupted(debug=debug):
         if port is not None and not http:
             raise InputError("--port is for --http. Give both, or neither.")
         if toolset != "geodisaster":
@@ -75,13 +74,6 @@ def mcp(
             )
         else:
             transports.serve_stdio(serving, wire)
-    except InputError as error:
-        if debug or "--debug" in sys.argv:
-            raise
-        say(f"error: {error}", aside=True)
-        raise typer.Exit(BAD_INPUT) from None
-    except KeyboardInterrupt:
-        pass
 
 
 def _refuse(toolset: str, flags: dict[str, Any]) -> None:

@@ -1,15 +1,13 @@
 """The command that serves the workbench."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from aftermap.apps.cli.console import BAD_INPUT, say
+from aftermap.apps.cli.console import say, until_interrupted
 from aftermap.apps.cli.options import Debug, LayerFlags, Paths, SetFlags, layers_of, settings_of
-from aftermap.core.errors import InputError
 
 
 def serve(
@@ -31,7 +29,7 @@ def serve(
     debug: Debug = False,
 ) -> None:
     """Open a workbench for the browser: drop files in, ask, route, label, and download the report."""
-    try:
+    with until_interrupted(debug=debug):
         from aftermap.apps.web.guard import Access, is_loopback
 
         access = Access(host, token)
@@ -47,10 +45,3 @@ def serve(
                 if not is_loopback(host):
                     say("warning: traffic and the token are not encrypted. Use a network that you trust.", aside=True)
                 app.serve(bench, access, listener, on_ready=lambda at: print(f"Workbench at {at}", flush=True))
-    except InputError as error:
-        if debug or "--debug" in sys.argv:
-            raise
-        say(f"error: {error}", aside=True)
-        raise typer.Exit(BAD_INPUT) from None
-    except KeyboardInterrupt:
-        pass
