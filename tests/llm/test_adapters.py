@@ -6,10 +6,10 @@ import pytest
 from aftermap.core.errors import InputError
 from aftermap.llm.local import live_model, open_local
 from aftermap.llm.local_adapters import find_adapters
-from aftermap.llm.local_chat import tokens_and_mask, tokens_and_spans
+from aftermap.llm.local_chat import Chat, tokens_and_mask
 from aftermap.llm.model import Message, ProviderError, ToolCall, ToolSpec, for_role, is_terse
 from aftermap.llm.opening import open_model
-from aftermap.llm.terse import call_text
+from aftermap.llm.terse import call_text, terse_turns
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROPERTIES = {"layer": {"enum": ["$flood", "$roads"]}, "metres": {"type": "integer", "minimum": 1, "maximum": 999}}
@@ -165,7 +165,7 @@ def test_the_grammar_lets_a_model_write_the_tokens_that_it_learnt(tokenizer, tex
     from aftermap.llm.local_sampling import Sampling
     from aftermap.llm.local_writing import Writing
 
-    tokens, (span,) = tokens_and_spans(tokenizer, [*asked("Go."), {"role": "assistant", "content": text}])
+    tokens, (span,) = Chat(tokenizer).terse_tokens(terse_turns([*asked("Go."), {"role": "assistant", "content": text}]))
     learnt = tokens[span.start :]
     matcher = live_model(tiny(tokenizer), tokenizer)._loaded.matcher(TOOLS, terse=True)
     writing = Writing([0], matcher, None, Sampling(), (), len(learnt), 0)

@@ -104,10 +104,9 @@ OTHER_WAY_CLASSES = (
     "not_a_road",
 )
 
-# `kind` holds these where the file's own word is recognised, that word in lower case where it is not, and
-# "unspecified" where a facility has none.
+# `kind` holds one of these, pharmacy, school, fire_station, police or shelter where the file's own word is recognised,
+# that word in lower case where it is not, and "unspecified" where a facility has none.
 HEALTH_KINDS = ("hospital", "clinic", "doctors")
-FACILITY_KINDS = (*HEALTH_KINDS, "pharmacy", "school", "fire_station", "police", "shelter")
 UNSPECIFIED = "unspecified"
 
 # Damage scales, least to worst. They are never translated into each other.

@@ -122,13 +122,8 @@ class Chat:
         return CallFormat(found[1], found[2], re.split(self._control, found[3])[0])
 
 
-def tokens_and_spans(tokenizer: Any, messages: Sequence[Message | Mapping[str, Any]]) -> tuple[list[int], list[range]]:
-    """The very tokens that a terse model reads, up to the end of its last reply, and where each reply's text lies."""
-    return _chat(tokenizer).terse_tokens(terse_turns(messages))
-
-
 def tokens_and_mask(tokenizer: Any, messages: Sequence[Message | Mapping[str, Any]]) -> tuple[list[int], list[bool]]:
-    """The mask is true on the replies to learn from: all but those with `"train": false`."""
+    """The tokens that a terse model reads. The mask is true on its replies, but for those with `"train": false`."""
     chat, turns = _chat(tokenizer), terse_turns(messages)
     tokens, spans = chat.terse_tokens(turns)
     tokens += chat.end_of_turn()

@@ -153,7 +153,7 @@ def test_payloads_are_rounded_and_a_failed_attempt_keeps_the_answer(root, monkey
     assert payload == {"treecover2000_mean_pct": None, "1": [0.666667]}
     stand_in(monkeypatch, lambda _: {"text": "x" * 20_000})
     assert [*episode.call("ComputeStats", STATS).reply["result"]] == ["_truncated", "_chars", "_preview"]
-    published = episode.registry["ANSWER_JSON:answer_1"]
+    published = episode.published
     assert (published.answer, published.produced_by_step) == (ANSWER, 3)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from aftermap.benchmarks.geodisaster.digests import digest_of
 from aftermap.benchmarks.geodisaster.payloads import payload_of
-from aftermap.benchmarks.geodisaster.registry import ANSWER_REF, NoAnswerError, Published, publish
+from aftermap.benchmarks.geodisaster.registry import NoAnswerError, Published, publish
 from aftermap.benchmarks.geodisaster.signatures import OWNERS
 from aftermap.benchmarks.geodisaster.toolset import GeoDisasterDialect
 
@@ -49,10 +49,6 @@ class Episode:
         # Why the latest evidence gave no answer. It quotes the schema, so it is not for a model.
         self.why_no_answer: str | None = "no analysis has run"
         self._calls = 0
-
-    @property
-    def registry(self) -> dict[str, Published]:
-        return {ANSWER_REF: self.published} if self.published else {}
 
     def call(
         self, name: str, arguments: Mapping[str, Any], *, role: str | None = None, step: int | str | None = None
