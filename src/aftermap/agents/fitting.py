@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from aftermap.agents.gateway import Gateway
+from aftermap.layers.table import Features
 from aftermap.layers.values import Record, Value
 from aftermap.llm.model import ToolSpec
 from aftermap.plans.tool import Parameter
@@ -81,4 +82,8 @@ def fits(value: Value, parameter: Parameter) -> bool:
     if roles:
         return getattr(value, "role", None) in roles
     geometry = parameter.takes.geometry if parameter.takes else None
-    return not geometry or value.card().geometry in (geometry, "mixed", None)
+    if not geometry:
+        return True
+    # A card of features labels every row, and this is asked for each argument of each tool.
+    held = value.geometry_type if isinstance(value, Features) else value.card().geometry
+    return held in (geometry, "mixed", None)
