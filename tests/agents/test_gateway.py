@@ -128,6 +128,7 @@ def test_a_recorded_run_replays_and_verifies_without_the_model(village, tmp_path
         aftermap.ask("How many roads?", village, model=f"replay:{tmp_path}")
 
 
+@pytest.mark.slow
 def test_a_replay_keeps_the_recorded_settings_and_tells_of_a_difference(village, tmp_path, monkeypatch):
     settings = {"min_depth_m": 1, "max_errors": 9}
     with monkeypatch.context() as patch:

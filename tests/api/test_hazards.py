@@ -74,6 +74,7 @@ def test_a_layer_dated_by_an_unused_one_still_verifies(data, tmp_path):
         ("xbd/pairs_1024/labels/joplin-tornado_00000000_post_disaster.json", "buildings_destroyed", 102),
     ],
 )
+@pytest.mark.slow
 def test_other_events_are_reported_and_verified(data, tmp_path, path, name, expected):
     assert figures(data / path, out=tmp_path)[name] == pytest.approx(expected, rel=0.005)
     assert "data:image/" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -26,7 +26,7 @@ def address(village, tmp_path_factory):
         yield address
 
 
-@pytest.fixture(scope="module", params=["stdio", "http"])
+@pytest.fixture(scope="module", params=["stdio", pytest.param("http", marks=pytest.mark.slow)])
 def host(request, village, tmp_path_factory):
     if request.param == "http":
         server = connected(request.getfixturevalue("address"))

@@ -107,6 +107,7 @@ def test_loma_prieta(data, file):
     assert found["greatest_mmi_at"] == "37.0400 N, 121.7800 W"
 
 
+@pytest.mark.slow
 def test_neiba_loss(data):
     folder = data / "neiba-forest"
     files, expected = (folder / "lossyear.tif", folder / "treecover2000.tif"), reference(folder)["whole_clip"]

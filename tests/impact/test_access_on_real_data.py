@@ -40,6 +40,7 @@ def quelimane(data):
 @pytest.mark.parametrize(
     ("name", "column", "figure"), [("dry", "lengthNorm", "km_before"), ("flood", "lengthDisr", "km")]
 )
+@pytest.mark.slow
 def test_quelimane_routes_have_their_published_lengths(data, quelimane, name, column, figure):
     net, nodes = quelimane
     published = pd.read_csv(data / "quelimane-flood" / "published" / f"routes_{name}.csv")

@@ -130,6 +130,7 @@ def test_the_workflow_maps_a_radar_series(tmp_path):
 
 
 @pytest.mark.parametrize("folders", [False, True])
+@pytest.mark.slow
 def test_the_ahr_update_on_common_ground(data, folders):
     first, update = data / "ahr-flood-2021", data / "ahr-flood-2021-update"
     layers = {

@@ -65,7 +65,7 @@ def random_zones(path, seed, *, to_crs=None):
 
 
 @pytest.mark.parametrize("people_as", ["grid", "polygons"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_zones_conserve_every_figure(tmp_path, seed, people_as):
     layers, truth = random_event(tmp_path, seed, people_as=people_as)
     whole, split = values(assess(**layers)), assess(**layers, zones=random_zones(tmp_path / "z.gpkg", seed))

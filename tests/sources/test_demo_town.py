@@ -52,6 +52,7 @@ def test_the_event_file_lists_every_file_and_says_synthetic(town):
     assert all(entry["role"] in ROLES and entry["credit"] for entry in event["layers"])
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_bytes(town, tmp_path):
     write_demo_event(tmp_path, seed=0)
     same = all(path.read_bytes() == (tmp_path / path.name).read_bytes() for path in town.iterdir())

@@ -72,6 +72,7 @@ def test_a_bad_task_file_is_named(tmp_path, text, words):
         load_tasks(tmp_path, ["t2"])
 
 
+@pytest.mark.slow
 def test_our_tools_observe_what_the_miniatures_scenes_were_built_from(miniature):
     document = replay(miniature)
     assert document["findings"] == [] and document["tasks"] == 14

@@ -81,6 +81,7 @@ def test_a_run_is_scored_and_compared_with_the_nearest_plan(suite, sent):
     assert "Against nearest" in CliRunner().invoke(bench_app, arguments).stdout
 
 
+@pytest.mark.slow
 def test_resuming_plays_only_what_is_missing_or_was_lost_to_the_provider(suite, sent, monkeypatch):
     model = Scripted(*(call(name, **args) for name, args in CALLS), ProviderError("down"))
     monkeypatch.setattr(attempting, "_opened", lambda *_: model)

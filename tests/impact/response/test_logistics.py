@@ -147,6 +147,7 @@ def test_the_workflow_on_the_village_verifies(village, tmp_path):
     assert aftermap.verify(tmp_path).ok
 
 
+@pytest.mark.slow
 def test_the_workflow_on_the_demo_town_accounts_for_everyone_exposed(tmp_path):
     found = {name: each.value for name, each in aftermap.run("response", write_demo_event(tmp_path)).figures.items()}
     outcomes = ("placed_in_shelters", "without_room", "need_rescue", "no_road_to_a_shelter")
