@@ -8,6 +8,7 @@ import pandas as pd
 import pyogrio
 import pytest
 import shapely
+from matplotlib.text import Text
 from rasterio.features import rasterize
 
 from aftermap.grid.grid import Grid
@@ -15,8 +16,9 @@ from aftermap.layers.table import Features
 from aftermap.reports.document import Cell, Sheet
 from aftermap.reports.exports import geopackage
 from aftermap.reports.exports.scanlines import burnt
-from aftermap.reports.maps.description import Fill, Lines, Map, Markers
-from aftermap.reports.maps.render import render
+from aftermap.reports.maps.description import Fill, Lines, Map, Markers, Names
+from aftermap.reports.maps.picture import Picture
+from aftermap.reports.maps.render import compose, render
 
 
 def test_a_layer_filled_in_bulk_is_the_one_that_gdal_writes(tmp_path, monkeypatch):
@@ -90,3 +92,16 @@ def test_crowds_are_drawn_where_they_lie_and_specks_do_not_pass_for_a_flood():
     assert len(rows) > 5000 and rows.max() < len(dots) / 2 and columns.max() < dots.shape[1] / 3
     # West of the stubs. The specks cover 0.04 % of the ground. At full strength they would ink two thirds of it.
     assert 225 < dots[200:350, 150:270, 0].mean() < 250
+
+
+def test_a_dense_network_lets_the_ground_show_and_names_of_many_zones_are_spread():
+    x, y = 10 + np.indices((25, 25)).reshape(2, -1) / 25
+    zones = Names(geometries=shapely.points(x, y), texts=[f"Z{at}" for at in range(len(x))], ranked=False)
+    starts = np.random.default_rng(4).uniform(10, 11, (30_000, 1, 2))
+    roads = Lines(shapely.linestrings(starts + np.array([[0], [0.02]])), colour="#ff0000", width=2)
+    focus = np.array([shapely.box(10, 10, 11, 11)])
+    page, _ = compose(Map(title="Dense", focus=focus, layers=(Fill(focus, colour="#0000ff"), roads, zones)), dpi=60)
+    red, _, blue = np.median(np.asarray(Picture.of(page.figure, []).image)[150:300, 100:250], axis=(0, 1))
+    assert 30 < red < 80 and blue > 175
+    named = [int(text.get_text()[1:]) for text in page.figure.findobj(Text) if text.get_text().startswith("Z")]
+    assert np.histogram2d(x[named], y[named], bins=2)[0].min() >= len(named) / 6 > 4

@@ -11,7 +11,7 @@ from aftermap.core.arrays import Floats, Geometries, Ints, expand
 
 _POINT, _LINE, _POLYGON = 0, 1, 3
 _RAGGED_TYPES = (_POINT, _LINE, _POLYGON, 4, 5, 6)
-_MISSING, _AS_WKB = -1, -2
+_MISSING, AS_WKB = -1, -2
 
 
 def starts_of(counts: Ints) -> Ints:
@@ -37,11 +37,11 @@ def flattened(geometries: Geometries) -> dict[str, NDArray[Any]]:
     multiple = np.flatnonzero((types > _POLYGON) & ~unusual)
     parts, owner = shapely.get_parts(geometries[multiple], return_index=True)
     unusual[multiple[owner[shapely.is_empty(parts)]]] = True
-    types[unusual] = _AS_WKB
+    types[unusual] = AS_WKB
     arrays: dict[str, NDArray[Any]] = {"types": types}
     for kind in _present(types):
         chosen = geometries[types == kind]
-        if kind == _AS_WKB:
+        if kind == AS_WKB:
             blobs = shapely.to_wkb(chosen)
             levels = [np.frombuffer(b"".join(blobs), dtype=np.uint8), starts_of(np.array(list(map(len, blobs))))]
         elif kind > _POLYGON:
@@ -55,9 +55,8 @@ def flattened(geometries: Geometries) -> dict[str, NDArray[Any]]:
 def unflattened(arrays: Mapping[str, NDArray[Any]]) -> Geometries:
     types = arrays["types"]
     geometries = np.full(len(types), None, dtype=object)
-    for kind in _present(types):
-        data, *offsets = (array for name, array in arrays.items() if name.startswith(f"{kind}_"))
-        if kind == _AS_WKB:
+    for kind, (data, *offsets) in levels_by_type(arrays).items():
+        if kind == AS_WKB:
             built = shapely.from_wkb([blob.tobytes() for blob in np.split(data, offsets[0][1:-1])])
         elif kind == _POINT:
             built = shapely.points(data)
@@ -67,8 +66,15 @@ def unflattened(arrays: Mapping[str, NDArray[Any]]) -> Geometries:
     return geometries
 
 
+def levels_by_type(arrays: Mapping[str, NDArray[Any]]) -> dict[int, list[NDArray[Any]]]:
+    """The vertices or bytes of each type, then its levels of offsets from the innermost."""
+    return {
+        kind: [x for name, x in arrays.items() if name.startswith(f"{kind}_")] for kind in _present(arrays["types"])
+    }
+
+
 def _present(types: NDArray[np.int8]) -> list[int]:
-    return [kind for kind in (*_RAGGED_TYPES, _AS_WKB) if (types == kind).any()]
+    return [kind for kind in (*_RAGGED_TYPES, AS_WKB) if (types == kind).any()]
 
 
 def _levels(singles: Geometries) -> list[NDArray[Any]]:

@@ -12,6 +12,7 @@ import shapely
 
 from aftermap.core.arrays import Floats
 from aftermap.core.garbage import rarely_collected
+from aftermap.grid.packed import PackedShapes
 
 Decoded = TypeVar("Decoded")
 
@@ -34,12 +35,32 @@ class Deferred(Generic[Decoded]):
             self._decoded.clear()
 
 
-class DeferredPoints(Deferred[pd.Series]):
+class DeferredShapes(Deferred[pd.Series]):
+    """A column of geometry that can also be had as flat arrays."""
+
+    def __init__(self, decode: Callable[[], pd.Series], pack: Callable[[], PackedShapes]) -> None:
+        super().__init__(decode)
+        self.packed = Deferred(pack)
+
+    def forget(self) -> None:
+        super().forget()
+        self.packed.forget()
+
+
+class DeferredPoints(DeferredShapes):
     """A column of points that is kept as coordinates: as geometry, a million take 250 MB."""
 
     def __init__(self, coordinates: Callable[[], Floats]) -> None:
-        super().__init__(lambda: pd.Series(shapely.points(coordinates()), dtype=object, copy=False))
+        super().__init__(
+            lambda: pd.Series(shapely.points(coordinates()), dtype=object, copy=False),
+            lambda: PackedShapes.at(coordinates()),
+        )
         self.coordinates = coordinates
+
+    def forget(self) -> None:
+        super().forget()
+        if isinstance(self.coordinates, Deferred):
+            self.coordinates.forget()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +76,16 @@ class DeferredRows:
 
     @classmethod
     def at_points(cls, attributes: pd.DataFrame, points: Floats) -> "DeferredRows":
+        bounds = tuple(float(end(axis)) for end in (np.min, np.max) for axis in points.T)
+        return cls.beside(attributes, DeferredPoints(lambda: points), {"bounds": bounds, "geometry_type": "point"})
+
+    @classmethod
+    def beside(cls, attributes: pd.DataFrame, geometry: Deferred[Any], facts: Mapping[str, Any]) -> "DeferredRows":
         attributes = attributes.reset_index(drop=True)
         columns: dict[Any, Deferred[Any]] = {name: Deferred(partial(attributes.get, name)) for name in attributes}
-        columns["geometry"] = DeferredPoints(lambda: points)
+        columns["geometry"] = geometry
         header = attributes.iloc[:0].assign(geometry=pd.Series([], dtype=object))
-        bounds = tuple(float(end(axis)) for end in (np.min, np.max) for axis in points.T)
-        return cls(header, len(points), columns, {"bounds": bounds, "geometry_type": "point"})
+        return cls(header, len(attributes), columns, facts)
 
     def only(self, names: list[Any]) -> pd.DataFrame:
         columns = {name: self.columns[name]() for name in names}

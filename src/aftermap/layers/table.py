@@ -13,8 +13,9 @@ import shapely
 
 from aftermap.core.arrays import Floats, Geometries, Ints, no_geometries
 from aftermap.grid.frames import EARTH, Frame
+from aftermap.grid.packed import Shapes
 from aftermap.layers.cards import Card, Column
-from aftermap.layers.deferred import DeferredPoints, DeferredRows
+from aftermap.layers.deferred import DeferredPoints, DeferredRows, DeferredShapes
 from aftermap.layers.layer import Layer
 
 _LISTED_LABELS = 20_000
@@ -31,6 +32,8 @@ class Table(Layer):
     units: Mapping[str, str] = field(default_factory=dict)
     # The column that is added up when none is named.
     measure: str | None = None
+    # Classes of the `zone` column that have no rows because nothing is known of them, not because they are empty.
+    unknown_zones: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return self._stored.length if self._stored else len(self.rows)
@@ -124,10 +127,17 @@ class Features(Table):
         column = self._stored.columns.get("geometry") if self._stored else None
         return column.coordinates() if isinstance(column, DeferredPoints) else None
 
-    def forget_geometry(self) -> None:
-        """Of features from the cache, until it is next used."""
+    @property
+    def shapes(self) -> Shapes:
+        """The geometries, for drawing and export. Of a large table from the cache, they stay flat arrays."""
+        column = self._stored.columns.get("geometry") if self._stored else None
+        return column.packed() if isinstance(column, DeferredShapes) else self.geometries
+
+    def forget_columns(self) -> None:
+        """Of features from the cache, until they are next used."""
         if self._stored:
-            self._stored.columns["geometry"].forget()
+            for column in self._stored.columns.values():
+                column.forget()
             for name in ("rows", "boxes"):
                 vars(self).pop(name, None)
 
@@ -135,13 +145,18 @@ class Features(Table):
         """With these rows in place of its own. The points become geometry only if something asks for that."""
         if not len(points):
             return self.changed(rows=attributes.assign(geometry=no_geometries()))
+        return self._with_rows(DeferredRows.at_points(attributes, points))
+
+    def _with_rows(self, rows: DeferredRows) -> Self:
         ready = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "rows"}
-        return self.restored(ready, {"rows": DeferredRows.at_points(attributes, points)})
+        return self.restored(ready, {"rows": rows})
 
     def with_attributes(self, attributes: pd.DataFrame) -> Self:
         """The same geometry, with other columns."""
         if (points := self.points) is not None:
             return self.at_points(attributes, points)
+        if stored := self._stored:
+            return self._with_rows(DeferredRows.beside(attributes, stored.columns["geometry"], stored.facts))
         return self.changed(rows=attributes.assign(geometry=self.column("geometry")))
 
     def taking(self, chosen: Ints) -> Self:

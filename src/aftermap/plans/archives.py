@@ -146,6 +146,12 @@ class Archive:
                 f"{self._path}: this entry of the cache was damaged, and is removed. Run again."
             ) from error
 
+    def flat(self, node: list[Any]) -> tuple[dict[str, np.ndarray], Ints | None]:
+        """The arrays that hold these geometries; and, if they hold others too, the places of these."""
+        holder = self._lenders[node[1]["types"]] if node[0] == "borrowed" else self
+        places = self[node[2]] if node[0] == "borrowed" else np.empty(0, dtype=np.int32)
+        return {name: holder[member] for name, member in node[1].items()}, places if len(places) else None
+
     def geometries(self, node: list[Any], build: Callable[[Mapping[str, np.ndarray]], Geometries]) -> Geometries:
         """Those that are in memory already are shared."""
         members = node[1]

@@ -16,7 +16,8 @@ import pandas as pd
 import shapely
 
 from aftermap.grid.flat import flattened, unflattened
-from aftermap.layers.deferred import Deferred, DeferredPoints, DeferredRows
+from aftermap.grid.packed import PackedShapes
+from aftermap.layers.deferred import Deferred, DeferredPoints, DeferredRows, DeferredShapes
 from aftermap.layers.table import Features, Table
 from aftermap.layers.values import Value
 from aftermap.plans.archives import Archive, ArchiveWriter
@@ -161,7 +162,14 @@ def _is_plain(kind: type[Value]) -> bool:
 def _deferred_column(node: list[Any], archive: Archive) -> Deferred[Any]:
     if node[0] == "points":
         return DeferredPoints(Deferred(partial(archive.__getitem__, node[1])))
+    if node[0] == "plain" and node[1][0] in ("geometries", "borrowed"):
+        return DeferredShapes(partial(_decode, node, archive), partial(_packed, node[1], archive))
     return Deferred(partial(_decode, node, archive))
+
+
+def _packed(node: list[Any], archive: Archive) -> PackedShapes:
+    arrays, places = archive.flat(node)
+    return PackedShapes.of(arrays)[slice(None) if places is None else places]
 
 
 def _deferring(kind: type[Value], fields: Mapping[str, Any], archive: Archive) -> Value:

@@ -19,11 +19,18 @@ def is_heavy(value: Any) -> bool:
 
 
 def shed(values: Iterable[Any]) -> None:
-    """Free the geometry of those that can decode it again."""
+    """Free the columns of those that can decode them again."""
     heavy = [value for value in values if isinstance(value, Features) and is_heavy(value)]
     for features in heavy:
-        features.forget_geometry()
-    if heavy and sys.platform == "linux":
-        # glibc keeps small blocks that were freed, and would not use them for large arrays.
+        features.forget_columns()
+    if heavy:
+        return_freed_memory()
+
+
+def return_freed_memory() -> None:
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux":
+        # glibc keeps small blocks that were freed, and would not use them for large arrays or for another thread.
         with suppress(OSError, AttributeError):
             ctypes.CDLL(None).malloc_trim(0)

@@ -1,5 +1,6 @@
 """Every file of an assessment. Those that spend their time in SQLite, GDAL or typst are written beside the others."""
 
+import gc
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 from aftermap.grid.threads import worker_count
 from aftermap.layers.saved_runs import LAYERS_FILE, PDF_FILE, REPORT_FILE
 from aftermap.plans.evidence import Evidence
+from aftermap.plans.shedding import is_heavy, return_freed_memory
 from aftermap.reports.atlas import illustrations
 from aftermap.reports.composing import compose
 from aftermap.reports.exports import write_tables
@@ -27,6 +29,15 @@ def write_outputs(
 ) -> None:
     """What could not be drawn or written is added to the summary's warnings."""
     layers = layers_of(scene, summary)
+    heavy = any(map(is_heavy, layers.values()))
+
+    def tidy() -> None:
+        if heavy:
+            # A drawn figure is a cycle, and holds its images until it is collected.
+            gc.collect()
+            return_freed_memory()
+
+    tidy()
     # Layers in pixels are written under a filter of warnings, which threads would share.
     with _aside(worker_count() > 1 and not any(layer.frame.pixels for layer in layers.values())) as start:
         package = start(write_layers, folder / LAYERS_FILE, layers, scene.footprint)
@@ -34,6 +45,7 @@ def write_outputs(
         announce("Drawing the maps")
         pictures = illustrations(scene, summary)
         summary.warnings += dict.fromkeys(warning for picture in pictures for warning in picture.warnings)
+        tidy()
         announce("Writing the report")
         document = compose(summary, evidence, pictures)
         pdf = start(write_pdf, folder / PDF_FILE, document)

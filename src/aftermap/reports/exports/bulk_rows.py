@@ -1,7 +1,6 @@
 """Filling a large, empty layer of a GeoPackage through SQLite, several times faster than feature by feature."""
 
 import sqlite3
-import struct
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +11,10 @@ import pandas as pd
 import shapely
 from numpy.typing import NDArray
 
-from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.core.arrays import Ints
+from aftermap.grid.flat import AS_WKB
+from aftermap.grid.packed import PackedShapes, Shapes, bounds_of, built
+from aftermap.reports.exports.blobs import Blobs
 
 _MOST_PARAMETERS = 32_766
 # SQLite's R-tree: a node holds its depth (the root only), a count, and cells of an id and west, east, south, north.
@@ -20,13 +22,14 @@ _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])
 _ROOT = 1
 
 
-def can_fill(columns: Sequence[pd.Series], geometries: Geometries) -> bool:
+def can_fill(columns: Sequence[pd.Series], geometries: Shapes) -> bool:
     """Times, heights and empty shapes are left to GDAL."""
+    geometries = built(geometries[geometries.types == AS_WKB]) if isinstance(geometries, PackedShapes) else geometries
     odd_shapes = shapely.is_empty(geometries) | shapely.has_z(geometries)
     return all(values.dtype.kind != "M" for values in columns) and not odd_shapes.any()
 
 
-def fill_layer(path: Path, layer: str, columns: Sequence[pd.Series], geometries: Geometries, *, multi: bool) -> None:
+def fill_layer(path: Path, layer: str, columns: Sequence[pd.Series], geometries: Shapes, *, multi: bool) -> None:
     """`columns` are in the layer's order, and hold numbers, truth values or text. `multi` promotes singles."""
     with closing(sqlite3.connect(path)) as database, database:
         # The file is a draft until it is whole.
@@ -36,12 +39,10 @@ def fill_layer(path: Path, layer: str, columns: Sequence[pd.Series], geometries:
         for name, _ in triggers:
             database.execute(f"DROP TRIGGER {_quoted(name)}")
         (system,) = database.execute("SELECT srs_id FROM gpkg_contents WHERE table_name = ?", (layer,)).fetchone()
-        values = [_Blobs(geometries, system, multi), *map(_bindable, columns)]
-        _insert(database, layer, values, len(geometries), numbered=True)
-        boxes = shapely.bounds(geometries)
-        if len(located := np.flatnonzero(~np.isnan(boxes[:, 0]))):
-            sides = [side[located] for side in boxes.T]
-            extent = sides[0].min(), sides[1].min(), sides[2].max(), sides[3].max()
+        blobs = Blobs(geometries, system, multi)
+        _insert(database, layer, [blobs, *map(_bindable, columns)], len(geometries), numbered=True)
+        located, sides, extent = _boxes(geometries)
+        if len(located):
             query = "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ? WHERE table_name = ?"
             database.execute(query, (*extent, layer))
             _index(database, f"rtree_{layer}_geom", located + 1, sides)
@@ -51,24 +52,19 @@ def fill_layer(path: Path, layer: str, columns: Sequence[pd.Series], geometries:
             database.execute(definition)
 
 
+def _boxes(geometries: Shapes) -> tuple[Ints, list[NDArray[np.float32]], list[float]]:
+    """The rows with a location; their west, east, south and north, rounded outwards; and the bounds of all."""
+    boxes = bounds_of(geometries)
+    located, ends = np.flatnonzero(~np.isnan(boxes[:, 0])), (np.fmin, np.fmin, np.fmax, np.fmax)
+    sides = [
+        np.nextafter(boxes[:, side].astype(np.float32)[located], np.float32(outwards))
+        for side, outwards in ((0, -np.inf), (2, np.inf), (1, -np.inf), (3, np.inf))
+    ]
+    return located, sides, [float(end.reduce(side, initial=np.nan)) for end, side in zip(ends, boxes.T, strict=True)]
+
+
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-class _Blobs:
-    """Geometries as the GeoPackage stores them, encoded a slice at a time."""
-
-    def __init__(self, geometries: Geometries, system: int, multi: bool) -> None:
-        self._geometries, header = geometries, b"GP\x00\x01" + struct.pack("<i", system)
-        # By shapely's type: what goes before its well-known binary.
-        self._prefixes = np.array([header] * 8, dtype=object)
-        if multi:
-            self._prefixes[[0, 1, 3]] = [header + struct.pack("<BII", 1, kind, 1) for kind in (4, 5, 6)]
-
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        kinds = shapely.get_type_id(geometries := self._geometries[rows])
-        blobs = shapely.to_wkb(geometries, byte_order=1, output_dimension=2)
-        return np.asarray(np.add(self._prefixes[kinds], blobs, out=blobs, where=kinds >= 0))
 
 
 class _Labels:
@@ -101,15 +97,11 @@ def _insert(database: sqlite3.Connection, table: str, columns: list[Any], count:
         database.execute(f"INSERT INTO {_quoted(table)} VALUES {','.join([row] * size)}", parameters)
 
 
-def _index(database: sqlite3.Connection, tree: str, ids: Ints, sides: list[Floats]) -> None:
+def _index(database: sqlite3.Connection, tree: str, ids: Ints, sides: list[NDArray[np.float32]]) -> None:
     """The spatial index, packed from the leaves up as GDAL packs it. One insertion after another takes far longer."""
     (size,) = database.execute(f"SELECT length(data) FROM {_quoted(f'{tree}_node')}").fetchone()
     database.execute(f"DELETE FROM {_quoted(f'{tree}_node')}")
-    west, south, east, north = (
-        np.nextafter(side.astype(np.float32), np.float32(outwards))
-        for side, outwards in zip(sides, (-np.inf, -np.inf, np.inf, np.inf), strict=True)
-    )
-    for depth, (children, parents, numbers, nodes) in enumerate(_levels(ids, [west, east, south, north], size)):
+    for depth, (children, parents, numbers, nodes) in enumerate(_levels(ids, sides, size)):
         _insert(database, f"{tree}_node", [numbers, nodes.view(f"V{size}").ravel()], len(numbers), numbered=False)
         links = f"{tree}_{'parent' if depth else 'rowid'}"
         _insert(database, links, [children, parents], len(children), numbered=False)

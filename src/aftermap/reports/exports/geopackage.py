@@ -15,7 +15,9 @@ import shapely
 from aftermap.core.arrays import Geometries
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
+from aftermap.grid.packed import built, measured, types_of
 from aftermap.layers.table import Features
+from aftermap.plans.shedding import shed
 from aftermap.reports.exports.bulk_rows import can_fill, fill_layer
 from aftermap.reports.exports.styles import ZONE_TOTALS, style_table
 from aftermap.reports.exports.zone_totals import zone_layer
@@ -50,31 +52,31 @@ def write_layers(path: Path, layers: Mapping[str, Features], footprint: Footprin
 
     # Built elsewhere, because pyogrio takes a "!" in a path for an archive, and SQLite is slow on network drives.
     with atomic_path(path) as unfinished, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        built = Path(scratch) / "layers.gpkg"
+        draft = Path(scratch) / "layers.gpkg"
         try:
             for name, layer in layers.items():
-                _write_layer(built, name, layer)
+                _write_layer(draft, name, layer)
+                shed([layer])
             if len(styles := style_table(layers, footprint)):
-                write_dataframe(styles, built, layer="layer_styles", driver="GPKG", layer_options={"FID": "id"})
-            shutil.move(built, unfinished)
+                write_dataframe(styles, draft, layer="layer_styles", driver="GPKG", layer_options={"FID": "id"})
+            shutil.move(draft, unfinished)
         except (DataLayerError, DataSourceError, sqlite3.Error) as error:
             raise InputError(f"{path}: cannot be written: {error}") from error
 
 
 def _ground_layers(footprint: Footprint, patches: Features | None = None) -> Iterator[tuple[str, Features]]:
     def layer(polygons: Geometries, **columns: object) -> Features:
-        if "area_km2" not in columns and (not footprint.frame.pixels or footprint.frame.pixel_size_m):
+        if not footprint.frame.pixels or footprint.frame.pixel_size_m:
             columns["area_km2"] = footprint.metric.areas(polygons) / 1e6
         return Features(rows=pd.DataFrame({**columns, "geometry": polygons}), frame=footprint.frame)
 
-    measured = {}
     if patches is not None and _are_all_of(footprint, patches):
-        classes, polygons = np.repeat(footprint.classes[:1], len(patches)), patches.geometries
-        measured["area_km2"] = patches.rows["area_km2"].to_numpy()
+        bands = pd.Categorical.from_codes(np.repeat(footprint.classes[:1], len(patches)), footprint.legend)
+        affected = patches.with_attributes(pd.DataFrame({"band": bands, "area_km2": patches.column("area_km2")}))
     else:
         classes, polygons = affected_ground(footprint)
-    bands = pd.Categorical.from_codes(classes, footprint.legend)
-    yield footprint.hazard.replace(" ", "_"), layer(polygons, band=bands, **measured)
+        affected = layer(polygons, band=pd.Categorical.from_codes(classes, footprint.legend))
+    yield footprint.hazard.replace(" ", "_"), affected
     yield "not_observed", layer(unobserved_ground(footprint))
     if len(footprint.permanent):
         yield "permanent", layer(footprint.clip(footprint.permanent)[1])
@@ -84,29 +86,29 @@ def _ground_layers(footprint: Footprint, patches: Features | None = None) -> Ite
 
 def _are_all_of(footprint: Footprint, patches: Features) -> bool:
     """Whether these are its ground of one class, already dissolved and measured."""
-    if "area_km2" not in patches.rows or not len(footprint.classes) or np.ptp(footprint.classes):
+    if "area_km2" not in patches.header or not len(footprint.classes) or np.ptp(footprint.classes):
         return False
-    polygons, whole = patches.geometries, shapely.area(footprint.pieces_in_area[1]).sum()
-    single = (shapely.get_type_id(polygons) == shapely.GeometryType.POLYGON).all()
-    return bool(single and np.isclose(shapely.area(polygons).sum(), whole, rtol=1e-10, atol=0))
+    polygons, whole = patches.shapes, shapely.area(footprint.pieces_in_area[1]).sum()
+    single = (types_of(polygons) == shapely.GeometryType.POLYGON).all()
+    return bool(single and np.isclose(measured(shapely.area, polygons).sum(), whole, rtol=1e-10, atol=0))
 
 
 def _write_layer(path: Path, name: str, layer: Features) -> None:
     import geopandas
     import pyogrio
 
-    attributes, geometries = layer.attributes, layer.geometries
+    attributes, geometries = layer.attributes, layer.shapes
     columns = [values.convert_dtypes() if values.dtype == object else values for _, values in attributes.items()]
     in_bulk = len(layer) >= _MANY_ROWS and can_fill(columns, geometries)
     rows = slice(0 if in_bulk else None)
     named = zip(_distinct_names(attributes.columns), columns, strict=True)
     frame = geopandas.GeoDataFrame(
         pd.DataFrame({name: _storable(values.iloc[rows]) for name, values in named}, index=attributes.index[rows]),
-        geometry=geometries[rows],
+        geometry=built(geometries[rows]),
         crs=None if layer.frame.pixels else 4326,
     )
     kind = _SINGLE_TYPES.get(layer.geometry_type)
-    types = shapely.get_type_id(geometries)
+    types = types_of(geometries)
     if (types == shapely.GeometryType.GEOMETRYCOLLECTION).any():
         kind = None
     multi = kind is not None and bool((types > shapely.GeometryType.POLYGON).any())

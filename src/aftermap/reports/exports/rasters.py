@@ -125,7 +125,7 @@ def _write_classes(
 
 def _damage(path: Path, graded: Features, caveats: list[str]) -> None:
     """As xBD's own masks, for buildings outlined on an image."""
-    if not graded.frame.pixels or graded.geometry_type != "polygon" or "grade" not in graded.rows:
+    if not graded.frame.pixels or graded.geometry_type != "polygon" or "grade" not in graded.header:
         return
     grades, shapes = np.array(graded.texts("grade"), dtype=object), graded.geometries
     if not set(grades) <= {*v.XBD_GRADES, None}:

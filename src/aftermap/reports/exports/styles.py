@@ -95,17 +95,17 @@ def _styles(name: str, layer: Features, footprint: Footprint | None, geometry: s
     title = f"As in the report ({geometry}s)" if layer.geometry_type == "mixed" else "As in the report"
     if name in _RULES:
         yield title, _RULES[name]
-    elif name == "damage" and "grade" in layer.rows:
-        grades = layer.rows["grade"].astype("category").cat.categories.astype(str)[-len(palette.GRADES) :]
+    elif name == "damage" and "grade" in layer.header:
+        grades = layer.column("grade").astype("category").cat.categories.astype(str)[-len(palette.GRADES) :]
         rules = [
             Rule(sentence_case(grade.replace("-", " ")), colour, equals("grade", grade), size=2.2, shape="square")
             for grade, colour in zip(grades, palette.GRADES, strict=False)
         ]
         yield title, [Rule("Not graded", palette.UNGRADED, size=2.2, shape="square"), *rules]
-    elif footprint is not None and "band" in layer.rows:
+    elif footprint is not None and "band" in layer.header:
         colours = hazard_colours(footprint)
         yield title, [Rule(sentence_case(band), colour, equals("band", band)) for band, colour in colours.items()]
-    if name == ZONE_TOTALS and (column := next((x for x in _TOTALS if x in layer.rows), None)):
+    if name == ZONE_TOTALS and (column := next((x for x in _TOTALS if x in layer.header), None)):
         yield label(column, footprint.hazard if footprint else ""), _shaded(layer, column)
 
 

@@ -6,8 +6,10 @@ import numpy as np
 import shapely
 from matplotlib.colors import to_rgb
 from matplotlib.image import BboxImage
+from scipy import ndimage
 
-from aftermap.core.arrays import Bools, Floats, Geometries, Ints, expand
+from aftermap.core.arrays import Bools, Floats, Ints, expand
+from aftermap.grid.packed import Shapes, built, line_vertices, types_of
 from aftermap.reports.maps.page import POINT, Page
 from aftermap.reports.maps.panel import Panel
 from aftermap.spatial.polygons import single_parts
@@ -15,19 +17,21 @@ from aftermap.spatial.polygons import single_parts
 _AT_ONCE = 25_000
 # Specks are drawn larger than they are. They are paled so as to ink no more of a panel than this, or than they cover.
 _MOST_INK = 0.03
+# Lines too close to tell apart are paled, to ink no more than this of any square so many inches wide: the ground shows.
+_MOST_LINE_INK, _NEIGHBOURHOOD = 0.2, 0.1
 
 
-def burn_lines(page: Page, panel: Panel, lines: Geometries, colour: str, width: float) -> bool:
+def burn_lines(page: Page, panel: Panel, lines: Shapes, colour: str, width: float) -> bool:
     """Whether any is in view. The cost grows with their length on the page, so they should be short."""
     covered = _blank(page, panel)
     for start in range(0, len(lines), _AT_ONCE):
         part = lines[start : start + _AT_ONCE]
-        if (other := shapely.get_type_id(part) != shapely.GeometryType.LINESTRING).any():
-            singles = single_parts(part[other])[1]
+        if (other := types_of(part) != shapely.GeometryType.LINESTRING).any():
+            singles = single_parts(built(part[other]))[1]
             part = np.concatenate(
-                [part[~other], singles[shapely.get_dimensions(singles) < 2], shapely.get_rings(singles)]
+                [built(part[~other]), singles[shapely.get_dimensions(singles) < 2], shapely.get_rings(singles)]
             )
-        points, owner = shapely.get_coordinates(part, return_index=True)
+        points, owner = line_vertices(part)
         dots = _dots(page, panel, panel.place_points(points))
         steps = np.diff(dots, axis=0)
         joined = np.flatnonzero((owner[1:] == owner[:-1]) & np.isfinite(steps[:, 0] + steps[:, 1]))
@@ -37,7 +41,10 @@ def burn_lines(page: Page, panel: Panel, lines: Geometries, colour: str, width: 
         _cover(covered, dots)
         shares = ((along + 1) / (counts[segment] + 1)).astype(np.float32)[:, None]
         _cover(covered, dots.take(joined[segment], axis=0) + steps.take(segment, axis=0) * shares)
-    return _show(page, panel, _widened(page, covered, width), colour, _paleness(page, width))
+    covered = _widened(page, covered, width)
+    crowding = ndimage.uniform_filter(covered.astype(np.float32), max(round(_NEIGHBOURHOOD * page.dpi), 1))
+    opacity = np.minimum(_MOST_LINE_INK / np.maximum(crowding, _MOST_LINE_INK), _paleness(page, width))
+    return _show(page, panel, covered, colour, opacity)
 
 
 def burn_points(page: Page, panel: Panel, points: Floats, colour: str, sizes: Floats, *, discs: bool) -> bool:

@@ -15,7 +15,7 @@ from aftermap.reports.summary import Summary
 
 
 def damage_map(scene: Scene, summary: Summary) -> Map | None:
-    if (graded := scene.damage) is None or "grade" not in graded.rows:
+    if (graded := scene.damage) is None or "grade" not in graded.header:
         return None
     layers = (
         *symbols.backdrop(scene),
@@ -33,14 +33,14 @@ def damage_map(scene: Scene, summary: Summary) -> Map | None:
     notes = (f"{dated(graded.date)}.", *sheet.notes[1:], "Light damage cannot be seen from above.")
     if estimated:
         notes = (f"{estimated:,} of {len(graded):,} grades are a model's estimates, not observations.", *notes)
-    worst = having(graded, "grade", graded.rows["grade"].cat.categories[-1])
-    detail = Detail(graded.geometries[worst], None, "buildings destroyed") if worst.any() else None
+    worst = having(graded, "grade", graded.column("grade").cat.categories[-1])
+    detail = Detail(graded.shapes[worst], None, "buildings destroyed") if worst.any() else None
     return replace(sheet, groups=(_heading(graded), GROUND, ROADS, LIMITS), detail=detail, notes=notes)
 
 
 def _estimated(graded: Features) -> int:
     """How many grades `map damage` estimated. A shapefile cuts the column's name short."""
-    columns = [name for name in graded.rows if "grade_sour" in str(name).lower()]
+    columns = [name for name in graded.header if "grade_sour" in str(name).lower()]
     return max((int(having(graded, name, FROM_MODEL).sum()) for name in columns), default=0)
 
 
@@ -49,7 +49,7 @@ def _heading(graded: Features) -> str:
 
 
 def _by_grade(graded: Features) -> Iterator[MapLayer]:
-    grades = [str(grade) for grade in graded.rows["grade"].cat.categories][-len(palette.GRADES) :]
+    grades = [str(grade) for grade in graded.header["grade"].cat.categories][-len(palette.GRADES) :]
     size = 1.8 if len(graded) > 1000 else 3.0
     group = _heading(graded)
     ungraded = ~having(graded, "grade", *grades)
@@ -59,5 +59,5 @@ def _by_grade(graded: Features) -> Iterator[MapLayer]:
         label = sentence_case(name.replace("-", " "))
         # An outline would muddy a small marker, but keeps the palest from vanishing on pale ground.
         edge = palette.DARK if len(graded) <= 1000 or colour == palette.GRADES[0] else None
-        shapes = graded.geometries[rows]
+        shapes = graded.shapes[rows]
         yield Markers(shapes, label, group, colour=colour, edge=edge, shape="s", size=size, true_shapes=True)

@@ -8,6 +8,7 @@ import shapely
 
 from aftermap.core.arrays import Floats, Geometries, no_geometries
 from aftermap.grid.frames import EARTH, Frame
+from aftermap.grid.packed import Shapes, bounds_of
 from aftermap.layers.raster import Raster
 
 
@@ -15,13 +16,13 @@ from aftermap.layers.raster import Raster
 class Styled:
     """A layer with a `label` is listed in the legend, under its `group`, if any of it is in view."""
 
-    geometries: Geometries
+    geometries: Shapes
     label: str | None = None
     group: str = ""
 
     @cached_property
     def bounds(self) -> Floats:
-        return shapely.bounds(self.geometries)
+        return bounds_of(self.geometries)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -74,6 +75,8 @@ class Names:
     italic: bool = False
     # False for points that stand for regions: the name is centred there if it can be.
     dots: bool = True
+    # False if none is more important: of far more than fit, some are then taken from all over the view.
+    ranked: bool = True
     # Names are moved off these where there is room nearby.
     avoid: Geometries = field(default_factory=no_geometries)
 
@@ -95,7 +98,7 @@ MapLayer: TypeAlias = Fill | Lines | Markers | Names | Backdrop
 class Detail:
     """Asks for closer panels where these geometries weigh most. There are none if the whole is already close enough."""
 
-    geometries: Geometries
+    geometries: Shapes
     weights: Floats | None = None
     # Completes "most ...", as in "buildings exposed".
     subject: str = ""

@@ -35,7 +35,7 @@ def paint_names(page: Page, panel: Panel, layers: list[Names], taken: list[Box])
         if near.sum() > _MANY_AVOIDED:
             near &= panel.spans(layer.avoided_bounds) > _DOT
         avoided = shapely.STRtree(layer.avoid[near])
-        for text, (x, y), region in _anchors(panel, layer):
+        for text, (x, y), region in _anchors(panel, layer, most):
             if len(written) >= most:
                 return
             if text in written or not page.can_write(text):
@@ -92,11 +92,14 @@ def nearest_name(panel: Panel, layers: list[Names]) -> str | None:
     return None
 
 
-def _anchors(panel: Panel, layer: Names) -> Iterator[tuple[str, Floats, shapely.Geometry | None]]:
+def _anchors(panel: Panel, layer: Names, room: float = np.inf) -> Iterator[tuple[str, Floats, shapely.Geometry | None]]:
     """Each name in view, its point on the page, and for a region the part of it in view."""
     bounds = shapely.bounds(layer.geometries)
     named = np.array([bool(text and text.strip()) for text in layer.texts], dtype=bool)
-    chosen = np.flatnonzero(named & panel.near(bounds))[:_MOST_TRIED]
+    chosen = np.flatnonzero(named & panel.near(bounds))
+    if not layer.ranked and len(chosen) > 2 * room:
+        chosen = chosen[_far_apart(panel.place_points(middles(layer.geometries[chosen])))]
+    chosen = chosen[:_MOST_TRIED]
     points = panel.place_points(middles(layer.geometries[chosen]))
     for index, point, shown in zip(chosen, points, panel.shows(points), strict=True):
         text = str(layer.texts[index])
@@ -110,6 +113,15 @@ def _anchors(panel: Panel, layer: Names) -> Iterator[tuple[str, Floats, shapely.
         region = shapely.intersection(placed, panel.outline).buffer(0)
         if region.area > _LEAST_REGION:
             yield text, shapely.get_coordinates(shapely.maximum_inscribed_circle(region, 0.05))[0], region
+
+
+def _far_apart(points: Floats) -> list[int]:
+    """Each next point is the farthest from those before it, so that any first few are evenly spread."""
+    order, gaps = list[int](), np.full(len(points), np.inf)
+    while len(order) < _MOST_TRIED and gaps.max() > 0:
+        order.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.nan_to_num(np.hypot(*(points - points[order[-1]]).T)))
+    return order
 
 
 def _positions(x: float, y: float, width: float, height: float, *, centred: bool) -> Iterator[Box]:

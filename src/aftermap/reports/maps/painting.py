@@ -12,6 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import IdentityTransform
 
 from aftermap.core.arrays import Floats, Geometries, Ints
+from aftermap.grid.packed import built, measured
 from aftermap.reports.maps.crowds import burn_lines, burn_points, burn_specks
 from aftermap.reports.maps.description import Fill, Lines, Markers
 from aftermap.reports.maps.page import LAND, POINT, Box, Page
@@ -46,9 +47,11 @@ def paint(page: Page, panel: Panel, layer: Fill | Lines | Markers, taken: list[B
     if layer.colour and isinstance(layer, Fill) and near.sum() > _MANY_SHAPES:
         tiny = near & (panel.spans(layer.bounds) < 2 / page.dpi)
         small = layer.geometries[tiny]
-        burnt = burn_specks(page, panel, middles(small, layer.bounds[tiny]), shapely.area(small), layer.colour)
+        burnt = burn_specks(
+            page, panel, middles(small, layer.bounds[tiny]), measured(shapely.area, small), layer.colour
+        )
         near &= ~tiny
-    shapes, specks = _thinned(page, panel, layer.geometries[near], layer.bounds[near])
+    shapes, specks = _thinned(page, panel, built(layer.geometries[near]), layer.bounds[near])
     if layer.colour and len(specks):
         _stamp(page, panel.box, specks, np.full(len(specks), 2 / page.dpi / POINT), "s", layer.colour, None)
     if isinstance(layer, Lines):
@@ -150,8 +153,8 @@ def _paint_markers(page: Page, panel: Panel, layer: Markers, growth: float, take
     large, crowded = np.zeros(len(geometries), dtype=bool), len(geometries) > 2 * _MANY_SHAPES
     if layer.true_shapes:
         large = panel.spans(bounds) > max(size * POINT / 2, crowded * _SMALL_SHAPE / page.dpi)
-        large[large] = shapely.get_dimensions(geometries[large]) == 2
-        shapes = panel.place(geometries[large])
+        large[large] = measured(shapely.get_dimensions, geometries[large]) == 2
+        shapes = panel.place(built(geometries[large]))
         _fill(page, panel.box, Fill(shapes, colour=layer.colour), shapes)
         if layer.edge:
             _stroke(page, panel.box, Lines(shapes, colour=layer.edge, width=0.2), shapes, growth)

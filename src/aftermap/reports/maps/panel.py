@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from aftermap.core.arrays import Bools, Floats, Geometries, Geometry
 from aftermap.grid.lonlat import STRAIGHT_DEGREES, WGS84, transformer
+from aftermap.grid.packed import Shapes, bounds_of, built
 from aftermap.reports.maps.page import Box
 from aftermap.spatial.plane import Plane
 
@@ -152,13 +153,13 @@ class Panel:
         return shapely.bounds(shapely.get_parts(self.plane.unproject(np.array([view]))))
 
 
-def middles(geometries: Geometries, bounds: Floats | None = None) -> Floats:
+def middles(geometries: Shapes, bounds: Floats | None = None) -> Floats:
     """A point of each geometry, quickly: the middle of a small one's bounds, or a point on a wide one. NaN for None."""
-    bounds = shapely.bounds(geometries) if bounds is None else bounds
+    bounds = bounds_of(geometries) if bounds is None else bounds
     points = (bounds[:, :2] + bounds[:, 2:]) / 2
     # Cut at the antimeridian, its bounds go round the world.
     wide = bounds[:, 2] - bounds[:, 0] > 180
-    points[wide] = shapely.get_coordinates(shapely.point_on_surface(geometries[wide]))
+    points[wide] = shapely.get_coordinates(shapely.point_on_surface(built(geometries[wide])))
     return points
 
 

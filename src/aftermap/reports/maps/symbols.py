@@ -34,7 +34,7 @@ _FACILITIES = (
 
 def having(layer: Features, column: str, *values: object) -> Bools:
     """Which rows hold one of the values; none, if the column is absent."""
-    return layer.rows[column].isin(values).to_numpy() if column in layer.rows else np.zeros(len(layer), dtype=bool)
+    return layer.column(column).isin(values).to_numpy() if column in layer.header else np.zeros(len(layer), dtype=bool)
 
 
 def backdrop(scene: Scene) -> Iterator[MapLayer]:
@@ -82,7 +82,7 @@ def _shades(ramp: tuple[str, ...], footprint: Footprint) -> list[str]:
 def road_network(roads: Features | None, chosen: Bools | None = None, label: str = "Road") -> Iterator[MapLayer]:
     if roads is None:
         return
-    lines, chosen = roads.geometries, np.ones(len(roads), dtype=bool) if chosen is None else chosen
+    lines, chosen = roads.shapes, np.ones(len(roads), dtype=bool) if chosen is None else chosen
     main, minor = having(roads, "road_class", *_MAIN_ROADS), having(roads, "road_class", *_MINOR_ROADS)
     yield Lines(lines[chosen & minor], label, ROADS, colour="#bdb9b1", width=0.35)
     yield Lines(lines[chosen & ~main & ~minor], label, ROADS, colour="#8f8d89", width=0.45)
@@ -92,11 +92,11 @@ def road_network(roads: Features | None, chosen: Bools | None = None, label: str
 def exposed_roads(roads: Features | None) -> Iterator[MapLayer]:
     if roads is None:
         return
-    if "state" not in roads.rows:
+    if "state" not in roads.header:
         yield from road_network(roads)
         return
     wet, unseen = having(roads, "state", "affected"), having(roads, "state", "unobserved")
-    lines, main = roads.geometries, having(roads, "road_class", *_MAIN_ROADS)
+    lines, main = roads.shapes, having(roads, "road_class", *_MAIN_ROADS)
     yield from road_network(roads, ~wet & ~unseen, "Not exposed")
     yield Lines(lines[unseen], "Not observed", ROADS, colour=UNKNOWN, width=0.45)
     yield Lines(lines[wet & ~main], "Exposed", ROADS, colour=palette.EXPOSED_ROAD, width=0.7)
@@ -107,7 +107,7 @@ def by_state(layer: Features | None, group: str, *, size: float, shape: str) -> 
     if layer is None:
         return
     wet, unseen = having(layer, "state", "affected"), having(layer, "state", "unobserved")
-    shapes = layer.geometries
+    shapes = layer.shapes
     for chosen, label, colour in (
         (~wet & ~unseen, "Not exposed", palette.NOT_EXPOSED),
         (unseen, "Not observed", UNKNOWN),
@@ -172,7 +172,15 @@ def names(scene: Scene) -> Iterator[Names]:
         shapes = zones.geometries
         if scene.footprint is not None and scene.footprint.area is not None:
             shapes = _within(shapes, scene.footprint.area)
-        yield Names(geometries=shapes, texts=zones.texts("name"), colour="#5d4b70", size=7.5, italic=True, avoid=hit)
+        yield Names(
+            geometries=shapes,
+            texts=zones.texts("name"),
+            colour="#5d4b70",
+            size=7.5,
+            italic=True,
+            ranked=False,
+            avoid=hit,
+        )
 
 
 def _within(polygons: Geometries, area: shapely.Geometry) -> Geometries:

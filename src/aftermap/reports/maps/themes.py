@@ -8,6 +8,7 @@ import shapely
 
 from aftermap.core.arrays import Floats, Geometries, no_geometries
 from aftermap.grid.frames import EARTH, Frame
+from aftermap.grid.packed import Shapes, built, lengths_of
 from aftermap.layers.table import Features
 from aftermap.reports.display import affected_word, dated, label, sentence_case, shown, unit_sign
 from aftermap.reports.maps import palette, symbols
@@ -53,9 +54,9 @@ def access_map(scene: Scene, summary: Summary) -> Map | None:
         group = sentence_case(subject) + (" (larger dot: more)" if np.ptp(weights if len(weights) else [0]) else "")
         origins = list(_origins(access, weights, group))
         cut = having(access, "access", "cut_off")
-        detail = Detail(access.geometries[cut], weights[cut], f"{subject} cut off")
-    elif len(closed := _shapes(scene.closed_roads)):
-        detail = Detail(closed, shapely.length(closed), "road closed")
+        detail = Detail(access.shapes[cut], weights[cut], f"{subject} cut off")
+    elif scene.closed_roads:
+        detail = Detail(closed := scene.closed_roads.shapes, lengths_of(closed), "road closed")
     layers = (
         *symbols.backdrop(scene),
         *symbols.ground(scene.footprint, by_class=False),
@@ -120,7 +121,7 @@ def _focus(scene: Scene) -> tuple[Geometries, Frame]:
             if limit is not None:
                 return np.array([limit]), footprint.frame
         if len(footprint.pieces):
-            return np.concatenate([footprint.pieces, footprint.gaps, _shapes(scene.route)]), footprint.frame
+            return np.concatenate([footprint.pieces, footprint.gaps, built(_shapes(scene.route))]), footprint.frame
     layers = [*scene.results().values()] or [x for x in (scene.zones, scene.places, scene.shelters) if x is not None]
     if scene.imagery is not None and scene.imagery.frame.pixels:
         return np.array([scene.imagery.grid.outline()]), scene.imagery.frame
@@ -131,8 +132,8 @@ def _focus(scene: Scene) -> tuple[Geometries, Frame]:
 def _worst_hit(scene: Scene, places: Features | None) -> Detail | None:
     for layer, subject in ((scene.buildings, "buildings"), (scene.roads, "road"), (places, "places")):
         if layer is not None and (exposed := having(layer, "state", "affected")).any():
-            shapes = layer.geometries[exposed]
-            return Detail(shapes, shapely.length(shapes) if layer is scene.roads else None, f"{subject} exposed")
+            shapes = layer.shapes[exposed]
+            return Detail(shapes, lengths_of(shapes) if layer is scene.roads else None, f"{subject} exposed")
     if (footprint := scene.footprint) is None:
         return None
     _, pieces = footprint.clip(footprint.pieces)
@@ -145,8 +146,8 @@ def _worst_hit(scene: Scene, places: Features | None) -> Detail | None:
 
 def _weights(access: Features) -> tuple[Floats, str]:
     for column, subject in (("people", "people"), ("count", "places")):
-        if column in access.rows:
-            return np.nan_to_num(access.rows[column].to_numpy(dtype=float, na_value=np.nan)), subject
+        if column in access.header:
+            return np.nan_to_num(access.column(column).to_numpy(dtype=float, na_value=np.nan)), subject
     return np.ones(len(access)), "places"
 
 
@@ -160,10 +161,8 @@ def _origins(access: Features, weights: Floats, group: str) -> Iterator[MapLayer
         ("cut_off", "Cut off", palette.ACCESS["cut_off"], "o"),
     ):
         chosen = lived_in & having(access, "access", state)
-        yield Markers(
-            access.geometries[chosen], name, group, colour=colour, shape=shape, size=size, scales=scales[chosen]
-        )
+        yield Markers(access.shapes[chosen], name, group, colour=colour, shape=shape, size=size, scales=scales[chosen])
 
 
-def _shapes(layer: Features | None) -> Geometries:
-    return no_geometries() if layer is None else layer.geometries
+def _shapes(layer: Features | None) -> Shapes:
+    return no_geometries() if layer is None else layer.shapes

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from aftermap.core.arrays import Bools, Geometries
+from aftermap.core.arrays import Bools
+from aftermap.grid.packed import Shapes, built
 from aftermap.layers.table import Features
 from aftermap.reports.display import affected_word, sentence_case
 from aftermap.reports.ground import unobserved_ground
@@ -25,7 +26,7 @@ class WebLayer:
     group: str
     # `outside` fills all but its polygons. `sites` are always points; `small` things are, once too many to outline.
     kind: Literal["areas", "outside", "lines", "small", "sites"]
-    geometries: Geometries
+    geometries: Shapes
     # Leaflet's path options, with `hatch` for diagonal lines.
     style: dict[str, Any]
     # What popups tell: the layer, and the row of each geometry.
@@ -51,7 +52,7 @@ def _part(
 ) -> Iterator[WebLayer]:
     if source is not None:
         rows = np.arange(len(source)) if chosen is None else np.flatnonzero(chosen)
-        yield WebLayer(name, group, kind, source.geometries[rows], style, source, rows, shown)
+        yield WebLayer(name, group, kind, source.shapes[rows], style, source, rows, shown)
 
 
 def _filled(colour: str | None, opacity: float = 1.0, **more: Any) -> dict[str, Any]:
@@ -69,7 +70,9 @@ def _ground(scene: Scene, hazard: str) -> Iterator[WebLayer]:
         return
     for fill in symbols.ground(footprint):
         if isinstance(fill, Fill) and fill.label and fill.colour and not fill.hatch:
-            yield WebLayer(fill.label, GROUND, "areas", footprint.clip(fill.geometries)[1], _filled(fill.colour, 0.8))
+            yield WebLayer(
+                fill.label, GROUND, "areas", footprint.clip(built(fill.geometries))[1], _filled(fill.colour, 0.8)
+            )
     for name, ground in scene.change.items():
         title = f"Newly {affected_word(hazard)}" if name == "new" else sentence_case(name)
         yield WebLayer(
@@ -93,7 +96,7 @@ def _roads(scene: Scene) -> Iterator[WebLayer]:
 
 
 def _buildings(scene: Scene) -> Iterator[WebLayer]:
-    graded = scene.damage if scene.damage is not None and "grade" in scene.damage.rows else None
+    graded = scene.damage if scene.damage is not None and "grade" in scene.damage.header else None
     if (buildings := scene.buildings) is not None:
         wet, unseen = having(buildings, "state", "affected"), having(buildings, "state", "unobserved")
         for chosen, name, colour in (
@@ -103,7 +106,7 @@ def _buildings(scene: Scene) -> Iterator[WebLayer]:
         ):
             yield from _part(buildings, chosen, name, BUILDINGS, "small", shown=graded is None, **_filled(colour))
     if graded is not None:
-        grades = [str(grade) for grade in graded.rows["grade"].cat.categories][-len(palette.GRADES) :]
+        grades = [str(grade) for grade in graded.column("grade").cat.categories][-len(palette.GRADES) :]
         yield from _part(
             graded, ~having(graded, "grade", *grades), "Not graded", "Damage", "small", **_filled(palette.UNGRADED)
         )
@@ -117,7 +120,7 @@ def _access(scene: Scene) -> Iterator[WebLayer]:
         scene.closed_roads, None, "Closed road", ACCESS, "lines", shown=False, color=palette.CLOSED_ROAD, weight=2
     )
     if (origins := scene.access) is not None:
-        people = "people" in origins.rows
+        people = "people" in origins.header
         name, style = (
             f"{'People' if people else 'Places'} cut off",
             _filled(palette.ACCESS["cut_off"], 0.75, radius=3 if people else 5),

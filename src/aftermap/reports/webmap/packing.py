@@ -13,6 +13,7 @@ from aftermap.core.arrays import Floats, Geometries, Ints, no_geometries
 from aftermap.core.display import is_number
 from aftermap.core.errors import InputError
 from aftermap.grid.frames import Frame
+from aftermap.grid.packed import bounds_of, built, lengths_of, measured, vertex_counts
 from aftermap.reports.display import amount, label, shown
 from aftermap.reports.maps import symbols
 from aftermap.reports.maps.description import Backdrop, Names
@@ -55,9 +56,9 @@ def web_map(scene: Scene, summary: Summary) -> WebMap | None:
     if not layers or not len(focus):
         return None
     panel = _panel(focus, frame)
-    layers_with_rows = [(layer, np.flatnonzero(panel.near(shapely.bounds(layer.geometries)))) for layer in layers]
+    layers_with_rows = [(layer, np.flatnonzero(panel.near(bounds_of(layer.geometries)))) for layer in layers]
     # The simplest first, so that what they leave of the budget goes to the others.
-    sizes = [shapely.get_num_coordinates(layer.geometries[rows]).sum() for layer, rows in layers_with_rows]
+    sizes = [vertex_counts(layer.geometries[rows]).sum() for layer, rows in layers_with_rows]
     packed, notes, room = dict[int, dict[str, Any]](), list[str](), _MOST_POINTS
     for done, index in enumerate(np.argsort(sizes, kind="stable").tolist()):
         layer, rows = layers_with_rows[index]
@@ -109,18 +110,19 @@ def _units(inches: Floats) -> Ints:
 
 def _fitted(layer: WebLayer, rows: Ints, panel: Panel, room: int) -> tuple[str, Ints, Geometries]:
     """How the layer is drawn, which of its geometries, and those in stored units."""
-    shapes = layer.geometries[rows]
-    outlined = len(rows) <= min(_MOST_OUTLINED, room // 6) and (shapely.get_dimensions(shapes) == 2).all()
+    chosen = layer.geometries[rows]
+    outlined = len(rows) <= min(_MOST_OUTLINED, room // 6) and (shapely.get_dimensions(built(chosen)) == 2).all()
     if layer.kind == "sites" or (layer.kind == "small" and not outlined):
         most = min(_MOST_FEATURES, room)
         kept = np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)
-        points = shapely.points(_units(panel.place_points(middles(shapes[kept])))) if len(kept) else no_geometries()
+        points = shapely.points(_units(panel.place_points(middles(chosen[kept])))) if len(kept) else no_geometries()
         return "points", rows[kept], points
     # The largest are kept: what is dropped would hardly show.
-    size = shapely.length(shapes) if layer.kind == "lines" else shapely.area(shapes)
+    size = lengths_of(chosen) if layer.kind == "lines" else measured(shapely.area, chosen)
     kept = np.argsort(-size, kind="stable")[:_MOST_FEATURES]
     kept = kept[: max(room // (2 if layer.kind == "lines" else 4), 1)]
-    shapes = shapely.transform(panel.straightened(shapes[kept]), lambda x: panel.place_points(x) * (_UNITS / _INCHES))
+    shapes = panel.straightened(built(chosen[kept]))
+    shapes = shapely.transform(shapes, lambda x: panel.place_points(x) * (_UNITS / _INCHES))
     for tolerance in _TOLERANCES[: 2 if layer.kind == "small" else None]:
         simpler = shapely.simplify(shapes, tolerance, preserve_topology=False)
         # A shape that would vanish is kept as its box, as many small patches make up a large area.
@@ -155,7 +157,7 @@ def _popups(layer: WebLayer, kept: Ints, summary: Summary) -> dict[str, Any]:
     """The distinct popups as lines of text, and which of them each shape has."""
     if layer.source is None or layer.rows is None:
         return {}
-    table = layer.source.rows.iloc[layer.rows[kept]]
+    table = layer.source.only(*_TOLD).iloc[layer.rows[kept]]
     if layer.name == "Zone":
         zones = {(zone.name, zone.code): zone for zone in summary.named_zones()}
         names, codes = (np.array(layer.source.texts(x), dtype=object)[layer.rows[kept]] for x in ("name", "code"))
