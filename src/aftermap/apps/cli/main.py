@@ -11,6 +11,7 @@ import aftermap
 from aftermap.apps.cli import cache, map_damage, optical, scoring, segmenting, serving, tracing, views, water, workbench
 from aftermap.apps.cli.bench import bench_app
 from aftermap.apps.cli.console import DONE, FAILED, REFUSED, carry_out
+from aftermap.apps.cli.fetching import fetch
 from aftermap.apps.cli.options import (
     Debug,
     Folder,
@@ -206,6 +207,7 @@ optical.register(map_app)
 tracing.register(map_app)
 app.command(cls=SeveralValues)(scoring.score)
 map_app.command()(segmenting.segment)
+app.command()(fetch)
 app.command()(cache.cache)
 app.command()(serving.mcp)
 app.command()(workbench.serve)
