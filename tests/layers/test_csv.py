@@ -23,6 +23,9 @@ CLEAN = "name,code,capacity,lat,lon\nSüd,0101,1500,50.5,7.25\nNA,NA,40,-3.25,-7
         (CLEAN.replace("50.5,7.25", "50°30'N,7°15'E").replace("-3.25,-7.5", "3.25 S,7.5 W"), "utf-8"),
         ("name,code,capacity,WKT\nSüd,0101,1500,POINT (7.25 50.5)\nNA,NA,40,POINT (-7.5 -3.25)", "utf-8"),
         ("name;code;capacity;location\nSüd;0101;1500;50.5, 7.25\nNA;NA;40;-3.25, -7.5", "utf-8"),
+        ("name;code;capacity;GPS\nSüd;0101;1 500;50,5 7,25\nNA;NA;40;3°15'S, 7°30'W", "utf-8"),
+        ("name,code,capacity,gps\nSüd,0101,1500,50.5 7.25 120.0 4.5\nNA,NA,40,S 3.25 W 7.5", "utf-8"),
+        (CLEAN.replace("lat,lon\n", "Szer,Dług\n#loc+name,#code,,#geo+lat,#geo+lon\n"), "utf-8"),
     ],
 )
 def test_ways_to_save_the_same_table(tmp_path, text, encoding):
@@ -51,6 +54,11 @@ def test_rows_without_coordinates_stay(tmp_path):
 def test_errors_name_their_cause(tmp_path, tail, cause):
     with pytest.raises(InputError, match=cause):
         read(written(tmp_path / "shelters.csv", CLEAN + tail), found=True)
+
+
+def test_a_count_that_reads_two_ways_is_an_error(tmp_path):
+    with pytest.raises(InputError, match=r"line 2 has '1\.500'.*decimals or thousands"):
+        read(written(tmp_path / "shelters.csv", CLEAN.replace("1500", "1.500")))
 
 
 def test_without_coordinates_it_has_no_role(tmp_path):

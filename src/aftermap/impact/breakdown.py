@@ -48,8 +48,12 @@ def breakdown(rows: Table, zones: Zones | None, *, zone_km2: np.ndarray | None =
 
 def _by(table: Table, column: str) -> pd.DataFrame:
     keys = [table.rows[column].astype("category"), table.rows["state"]]
-    sums = table.rows[table.measure].groupby(keys, observed=False).sum(skipna=False).unstack("state")
-    sums = sums.reindex(columns=list(STATES), fill_value=0)
+    groups = table.rows[table.measure].groupby(keys, observed=False)
+    sums = groups.sum(skipna=False)
+    if table.measure == "people":
+        # As in a total: those who were counted, if there are any.
+        sums = sums.fillna(groups.sum().replace(0, np.nan))
+    sums = sums.unstack("state").reindex(columns=list(STATES), fill_value=0)
     return pd.DataFrame(
         {column: sums.index, **{field: sums[state].to_numpy() for state, field in STATE_FIELDS.items()}}
     )

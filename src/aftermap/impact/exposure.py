@@ -17,6 +17,7 @@ from aftermap.impact.overlap import missing_the_hazard
 from aftermap.impact.people import people_in_cells, people_in_polygons, people_in_rings
 from aftermap.impact.stretches import stretches_of
 from aftermap.impact.tally import state_columns, tally
+from aftermap.impact.uncounted import uncounted_zones
 from aftermap.impact.ways import ways_of
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features, Table
@@ -52,8 +53,11 @@ def exposed_people(
         return _people_on_grid(population, footprint, zones, runner)
     geometries, people = population.geometries, population.rows["people"].to_numpy(dtype=float, na_value=np.nan)
     notes = []
-    if unknown := int(np.isnan(people).sum()):
-        notes.append(f"{population.title}: has no count for {counted(unknown, 'row')}; nobody is counted there.")
+    known = ~np.isnan(people)
+    if unknown := int((~known).sum()):
+        notes.append(
+            f"{population.title}: has no count for {counted(unknown, 'row')}; totals leave out whoever lives there."
+        )
     people, spread = np.nan_to_num(people), shapely.area(geometries) > 0
     points = replace(population, rows=population.rows.assign(people=people)[~spread])
     rows = _classified(points, footprint, zones, "centroid", runner)
@@ -63,12 +67,15 @@ def exposed_people(
     metric = Planar(1) if footprint.frame.pixels else footprint.metric
     measure = partial(people_in_polygons, geometries[spread], people[spread], metric=metric, runner=runner)
     shared = tally(footprint, zones, measure, "people", everywhere=people[spread].sum(), runner=runner)
+    if labels := uncounted_zones(population, zones):
+        no_ground = exposed_ground(footprint, zones=zones, runner=runner).rows["area_km2"] == 0
+        shared["people"] = shared["people"].mask(shared["zone"].isin(labels) & ~no_ground)
     return Table(
         rows=pd.concat([shared, rows[shared.columns]], ignore_index=True),
         units={"people": "people"},
         measure="people",
         assumptions=(f"People are spread evenly within each polygon of {population.title}.",),
-        warnings=(*notes, *_coverage_notes(population, _uncovered(geometries[spread], footprint))),
+        warnings=(*notes, *_coverage_notes(population, _uncovered(geometries[spread & known], footprint))),
     )
 
 

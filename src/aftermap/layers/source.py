@@ -35,6 +35,9 @@ class Source:
     credit: str | None = None
     # Standard column name to the file's own.
     columns: Mapping[str, str] = field(default_factory=dict)
+    # For a table of people without coordinates: the layer or file of its zones, and their column of codes.
+    join_to: str | None = None
+    join_on: str | None = None
     # Cell value, as text, to class name.
     legend: Mapping[str, str] = field(default_factory=dict)
     # Stretches of its roads that a user marked: each has a `line`, a `state` (closed or open), a `name` and a `note`.

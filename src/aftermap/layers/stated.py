@@ -4,23 +4,24 @@ import datetime
 import math
 import os
 import re
-import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from aftermap.core.addresses import is_address, local_only
 from aftermap.core.errors import InputError
-from aftermap.core.limits import require, require_shallow_toml
-from aftermap.core.text import suggest
-from aftermap.layers.reading.formats import decode, read_bytes
+from aftermap.core.text import fold, suggest
+from aftermap.layers.reading.documents import document_text, parse_toml
 from aftermap.layers.source import Source
 from aftermap.layers.vocabulary import IGNORE, ROLES, STANDARD_COLUMNS
 
 EVENT_FILE = "event.toml"
 _FORMAT = 1
 _EVENT_KEYS = ("format", "name", "synthetic", "layers")
+# In double quotes, the \f of maps\flood.tif is valid TOML for a control character.
+_ESCAPED = str.maketrans({"\b": "/b", "\t": "/t", "\n": "/n", "\f": "/f", "\r": "/r"})
 _NOT_STATED = ("found", "skip_layers", "outranked", "marks")
 _LAYER_KEYS = tuple(field.name for field in fields(Source) if field.name not in _NOT_STATED)
 
@@ -59,14 +60,8 @@ def read_event_file(
     path: Path, admits: Callable[[Source], bool] = lambda _: True, locate: Callable[[str], str] = local_only
 ) -> EventFile:
     """Layers that are not admitted are left out, and their paths are not looked up. `locate` follows addresses."""
-    require("document_bytes", path.stat().st_size if path.is_file() else 0, path)
-    require_shallow_toml(text := decode(read_bytes(path))[0].replace("\r\n", "\n").replace("\r", "\n"), path)
-    try:
-        document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path}: is not valid TOML: {error}. Text goes in straight quotes, and a Windows path in single ones."
-        ) from error
+    text = document_text(path)[0]
+    document = _folded(parse_toml(text, path), str(path))
     version = document.get("format", _FORMAT)
     if type(version) is not int or version < 1:
         raise InputError(f"{path}: 'format' must be a whole number from 1, not {version!r}.")
@@ -83,19 +78,41 @@ def read_event_file(
     if not isinstance(synthetic, bool):
         raise InputError(f"{path}: 'synthetic' must be true or false, without quotes.")
     sources = []
+    lines = [n for n, line in enumerate(text.split("\n"), start=1) if re.match(r"(?i)\s*\[\[\s*layers\s*\]\]", line)]
     for number, entry in enumerate(entries, start=1):
-        source = _source(entry, path.parent, where := f"{path}, layer {number}", locate)
+        where = (
+            f"{path}, " + (f"from line {lines[number - 1]}, " if len(lines) == len(entries) else "") + f"layer {number}"
+        )
+        source = _source(_folded(entry, where), path.parent, where, locate)
         if admits(source):
-            if not Path(source.path).exists() and source.role != IGNORE:
-                raise InputError(
-                    f"{where}: {source.path} does not exist. Paths start from the folder of the event file."
-                )
+            if not os.path.exists(source.path) and source.role != IGNORE:  # noqa: PTH110 - it bears a name too long
+                raise InputError(f"{where}: {source.path} does not exist. {_why_absent(Path(source.path))}")
             sources.append(source)
     return EventFile(
         name=_text(document["name"], "name", str(path)) if "name" in document else "",
         synthetic=synthetic,
         sources=tuple(sources),
     )
+
+
+def _folded(table: dict[str, Any], where: str) -> dict[str, Any]:
+    """Keys without their case, and with spaces and hyphens as underscores."""
+    folded: dict[str, Any] = {}
+    for key, value in table.items():
+        if (plain := re.sub(r"[ -]+", "_", key.strip().lower())) in folded:
+            raise InputError(f"{where}: '{plain}' is given twice, once as '{key}'.")
+        folded[plain] = value
+    return folded
+
+
+def _why_absent(path: Path) -> str:
+    if any(re.fullmatch("[A-Za-z]:", part) for part in path.parts):
+        return "It names a Windows drive; write the path from the folder of the event file."
+    with suppress(OSError):
+        for entry in path.parent.iterdir():
+            if fold(path.name) in (fold(entry.name), fold(entry.stem)):
+                return f"Did you mean '{entry.name}'? Case, accents and the ending count."
+    return "Paths start from the folder of the event file."
 
 
 def _by_role(key: str, given: Any) -> list[dict[str, Any]]:
@@ -120,6 +137,8 @@ def _source(entry: dict[str, Any], folder: Path, where: str, locate: Callable[[s
             stated[key] = stated_date(str(value), where)
         elif key in ("nodata", "pixel_size_m", "scale", "offset"):
             stated[key] = _number(value, key, where)
+        elif key == "path" and isinstance(value, str):
+            stated[key] = _text(value.translate(_ESCAPED), key, where)
         elif key == "bands":
             if not isinstance(value, list) or not value:
                 raise InputError(f'{where}: \'bands\' must be a list, as in ["blue", "green", "red", "nir"].')
@@ -130,7 +149,9 @@ def _source(entry: dict[str, Any], folder: Path, where: str, locate: Callable[[s
             stated[key] = {name: _text(text, f"{key}.{name}", where) for name, text in value.items()}
         else:
             stated[key] = f"EPSG:{value}" if key == "crs" and type(value) is int else _text(value, key, where)
-    _check_keys(stated.get("columns", {}), STANDARD_COLUMNS, f"{where}, columns")
+    if "columns" in stated:
+        stated["columns"] = _folded(stated["columns"], f"{where}, columns")
+        _check_keys(stated["columns"], STANDARD_COLUMNS, f"{where}, columns")
     if "role" in stated:
         stated["role"] = stated_role(stated["role"], where)
     # Backslashes are taken as separators everywhere, so that a folder made on Windows can travel.
@@ -154,6 +175,8 @@ def _text(value: Any, key: str, where: str) -> str:
 def _number(value: Any, key: str, where: str) -> float | None:
     if type(value) not in (int, float):
         raise InputError(f"{where}: '{key}' must be a number, without quotes, not {value!r}.")
+    if isinstance(value, int) and value.bit_length() > 64:
+        raise InputError(f"{where}: '{key}' is too large.")
     if key in ("pixel_size_m", "scale") and not 0 < value < math.inf:
         raise InputError(f"{where}: '{key}' must be above 0.")
     # Cells that are not finite are always no data, and evidence is strict JSON.

@@ -20,7 +20,7 @@ def refuse_swapped(layers: Sequence[Layer]) -> None:
         return
     boxes = np.array([_box(layer) for layer in used])
     # Of two layers that disagree, the likelier culprit is a table typed by hand.
-    for at in sorted(range(len(used)), key=lambda at: not used[at].title.lower().endswith(".csv")):
+    for at in sorted(range(len(used)), key=lambda at: not used[at].title.lower().endswith((".csv", ".tsv", ".xlsx"))):
         others = np.delete(boxes, at)
         if isinstance(used[at], Features) and not shapely.dwithin(boxes[at], others, _FAR_DEGREES).any():
             met = shapely.dwithin(shapely.transform(boxes[at], np.fliplr), boxes, _FAR_DEGREES / 20)

@@ -1,37 +1,23 @@
 """Reading the JSON and TOML documents that users keep, with errors that name the file and the field."""
 
-import json
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from aftermap.core.errors import InputError
-from aftermap.core.limits import JsonDepth, require, require_shallow_toml
+from aftermap.layers.reading.documents import document_text, parse_json, parse_toml
+from aftermap.plans.references import NAME
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    try:
-        require("document_bytes", path.stat().st_size, path)
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
-    try:
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        if path.suffix.lower() == ".toml":
-            require_shallow_toml(text, path)
-        else:
-            JsonDepth(path).feed(text.encode())
-        document = tomllib.loads(text) if path.suffix.lower() == ".toml" else json.loads(text, object_pairs_hook=_once)
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path}: is not valid {'TOML' if path.suffix.lower() == '.toml' else 'JSON'}: {error}"
-        ) from error
+    text, guessed = document_text(path)
+    if guessed:
+        line = next(number for number, each in enumerate(text.split("\n"), start=1) if not each.isascii())
+        raise InputError(f"{path}: is not UTF-8 text, as line {line} shows. Save it as UTF-8.")
+    document = parse_toml(text, path) if path.suffix.lower() == ".toml" else parse_json(text, path)
     if not isinstance(document, dict):
         raise InputError(f"{path}: must hold one object with named fields, not a {type(document).__name__}.")
     return document
@@ -53,15 +39,13 @@ def explain(error: ValidationError) -> str:
     for each in error.errors()[:6]:
         place = ".".join(str(part) for part in each["loc"] if "[" not in str(part))
         message = "unknown field" if each["type"] == "extra_forbidden" else each["msg"].removeprefix("Value error, ")
+        if each["type"] == "extra_forbidden" and (name := str(each["loc"][-1])) != name.strip().lower():
+            message += "; write it in lower case, without spaces"
+        if each["type"] == "string_pattern_mismatch" and NAME in each["msg"]:
+            message = f"{each['input']!r} is not a name; use letters, digits and _, without spaces"
+        if each["type"] == "literal_error" and place == "format" and isinstance(each["input"], str):
+            message = "must be a number, without quotes"
         if each["type"] == "missing" and place == "answer":
             message = 'is missing. Name what to report, as in "answer": {"people": "$step.exposed"}'
         problems.append(f"{place}: {message}" if place else message)
     return "; ".join(dict.fromkeys(problems))
-
-
-def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    document = dict(pairs)
-    if len(document) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key '{next(key for key in keys if keys.count(key) > 1)}' appears twice")
-    return document

@@ -24,6 +24,7 @@ from aftermap.tables.conditions import Condition, find_column, matching
 How: TypeAlias = Literal["sum", "count", "share", "mean", "median", "std", "min", "max", "any", "list"]
 Rows = TypeVar("Rows", bound=Table)
 _STATISTICS: dict[str, Any] = {"min": np.min, "max": np.max, "median": np.median, "std": partial(np.std, ddof=1)}
+_NOT_COUNTED = "The population layer has no count of people there."
 _NOT_OBSERVED = "None of it was observed, so it cannot be told."
 
 
@@ -76,7 +77,11 @@ class Total:
     ) -> tuple[Any, str | None]:
         counted_rows = amounts if self.how == "share" else amounts[chosen]
         if self.how in ("sum", "share") and self.column == measure and np.isnan(counted_rows).any():
-            return None, "Part of the total is unknown. For ground, give an `area` layer to say where it ends."
+            if measure != "people":
+                return None, "Part of the total is unknown. For ground, give an `area` layer to say where it ends."
+            # Those who were counted are worth a figure, with the layer's warning. A zero would mislead.
+            if np.isnan(amounts[chosen]).any() and not np.nansum(amounts[chosen]):
+                return None, _NOT_COUNTED
         known = chosen & ~np.isnan(amounts)
         if self.how == "any":
             return bool((amounts[known] > 0).any()), None
@@ -109,6 +114,8 @@ def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Qua
     selection = _Selection.of(table, where)
     if selection.blind(np.arange(len(table))):
         return Quantity(value=None, unit=total.unit, reason=_NOT_OBSERVED)
+    if _only_unknown_zones(table, where):
+        return Quantity(value=None, unit=total.unit, reason=_NOT_COUNTED)
     value, reason = total.compute(table.only(total.column, total.weight), selection.chosen, table.measure)
     if value is False and selection.hidden.any():
         value, reason = None, "None was found where the ground was observed, but some were not observed."
@@ -119,6 +126,14 @@ def total_of(table: Table, total: Total, where: Sequence[Condition] = ()) -> Qua
         reason=reason,
         warnings=warnings,
     )
+
+
+def _only_unknown_zones(table: Table, where: Sequence[Condition]) -> bool:
+    if not table.unknown_zones or "zone" not in table.header:
+        return False
+    zones = pd.Series(table.header["zone"].cat.categories, dtype=table.header["zone"].dtype, name="zone")
+    meant = zones[matching(Table(rows=zones.to_frame()), [each for each in where if each.column == "zone"])]
+    return bool(len(meant) and meant.isin(table.unknown_zones).all())
 
 
 def _zones_alone(table: Table) -> Table:
@@ -145,6 +160,8 @@ def totals_by(table: Table, by: Sequence[str], total: Total, where: Sequence[Con
     may_be_blind = selection.hidden.any()
     values = [None if may_be_blind and selection.blind(each) else compute(each)[0] for each in members]
     rows["value"] = pd.array(values, dtype="boolean") if total.how == "any" else np.array(values, dtype=float)
+    if table.unknown_zones and "zone" in by:
+        rows["value"] = rows["value"].mask(rows["zone"].isin(table.unknown_zones))
     # Rows without a class are worth a group only if some of them were chosen.
     wanted = rows[list(by)].notna().all(axis=1).to_numpy()
     wanted = wanted | (np.bincount(group[selection.chosen], minlength=len(rows)) > 0)

@@ -16,6 +16,7 @@ from aftermap.impact.origins import KEPT_COLUMNS, destinations_of, measure_of, o
 from aftermap.impact.overlap import require_near
 from aftermap.impact.routes import DEFAULT_RISKS, ROUTE_UNITS, Preference, Risks, When, route_between
 from aftermap.impact.stops import DESTINATION_SNAP_M, ORIGIN_SNAP_M, require_same_frame
+from aftermap.impact.uncounted import uncounted_zones, without_figures_for
 from aftermap.layers.cards import Card, Column, record_card
 from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
@@ -144,7 +145,7 @@ def access(
             require_near(layer, hazard if hazard is not None and hazard.area is not None else network.surroundings())
     if zones is not None:
         split = zones_of(zones, area=hazard.area if hazard is not None else None)
-    return access_of(
+    found = access_of(
         network,
         origins_of(origins, hazard, split, runner=workspace.runner),
         destinations_of(destinations, kinds),
@@ -154,6 +155,7 @@ def access(
         close_destinations=close_destinations,
         runner=workspace.runner,
     )
+    return without_figures_for(uncounted_zones(origins, split), found)
 
 
 def _foresee_route(network: Card, **_: Any) -> Card:

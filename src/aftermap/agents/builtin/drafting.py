@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from aftermap.agents.builtin.dates import Period, dates_in
-from aftermap.agents.builtin.hazards import NO_HAZARD, Hazard, hazards_of, shows
+from aftermap.agents.builtin.hazards import NO_HAZARD, Hazard, hazards_of, shows, why_not_shown
 from aftermap.agents.builtin.names import levels_of
 from aftermap.agents.builtin.query import Refusal
 from aftermap.core.text import listing
@@ -172,8 +172,7 @@ class Draft:
         if self.hazard is NO_HAZARD:
             raise Refusal("No layer maps a hazard. Name the one that images show, or give one with --layer ROLE=PATH.")
         if not shows(self.event, self.hazard):
-            flags = listing((f"{role}=PATH" for role in self.hazard.roles), joiner="or")
-            raise Refusal(f"There is no {self.hazard.noun} layer. Give one with --layer {flags}.")
+            raise Refusal(why_not_shown(self.event, self.hazard))
 
     def _dated(self, plan: Plan, period: Period) -> Plan:
         used = dict.fromkeys(key for step in plan.steps for x in _references(step.args) for key in _LAYER.findall(x))

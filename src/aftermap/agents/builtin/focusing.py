@@ -1,6 +1,6 @@
 """Which hazard a question is about."""
 
-from aftermap.agents.builtin.hazards import HAZARDS, NO_HAZARD, Hazard, hazards_of, shows
+from aftermap.agents.builtin.hazards import HAZARDS, NO_HAZARD, Hazard, hazards_of, shows, why_not_shown
 from aftermap.agents.builtin.query import Refusal, Unclear
 from aftermap.agents.builtin.terms import Term, Terms
 from aftermap.core.text import listing
@@ -27,10 +27,9 @@ def read_hazard(terms: Terms, event: Event, cues: list[str | None]) -> Hazard:
     hazard = HAZARDS[named.pop()]
     # What destroyed a building is not in its grade, so the name of the cause must not contradict the layers.
     if not shows(event, hazard) and (hazards_of(event) or not terms.first("grade", "group:grade")):
-        flags = listing((f"{role}=PATH" for role in hazard.roles), joiner="or")
         index = terms.first("variable:dnbr") and event.has("optical")
         if not index:
-            raise Refusal(f"There is no {hazard.noun} layer. Give one with --layer {flags}.")
+            raise Refusal(why_not_shown(event, hazard))
     return hazard
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from aftermap.core.text import listing
 from aftermap.layers.event import Event
 
 
@@ -48,6 +49,25 @@ _BY_COMPARISON = {
 def shows(event: Event, hazard: Hazard) -> bool:
     compared = (event.has(role) and event.has(role, "before") for role in _BY_COMPARISON.get(hazard.key, ()))
     return any(map(event.has, hazard.roles)) or any(compared) or _in_infrared(event, hazard)
+
+
+def why_not_shown(event: Event, hazard: Hazard) -> str:
+    flags = listing((f"{role}=PATH" for role in hazard.roles), joiner="or")
+    compared = _BY_COMPARISON.get(hazard.key, ("optical",) if hazard.key == "landslide" else ())
+    role = next(filter(event.has, compared), None)
+    if role is None or hazards_of(event):
+        return f"There is no {hazard.noun} layer. Give one with --layer {flags}."
+    images = [layer.card() for layer in event.layers if layer.role == role]
+    needed = ("nir", "swir2") if hazard.key == "wildfire" else ("nir",)
+    if role == "optical" and not any(set(needed) <= set(image.bands) for image in images):
+        return (
+            f"The optical image lacks the infrared that shows {hazard.noun} ({listing(needed)}). "
+            f"Give images with it from before and after, or a map with --layer {flags}."
+        )
+    return (
+        f"{hazard.noun.capitalize()} is mapped by comparing two dates, and there is no {role} image from before. "
+        f"Add one with --layer {role}@before=PATH, or give a map with --layer {flags}."
+    )
 
 
 def _in_infrared(event: Event, hazard: Hazard) -> bool:

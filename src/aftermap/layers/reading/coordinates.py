@@ -16,10 +16,19 @@ _LONGITUDE = r"lon|lng|long|longitude?|longitudine|lae?nge(ngrad)?|lengtegraad|b
 _LATITUDE = r"lat|latitude?|latitudine|breite(ngrad)?|breedtegraad|lintang"
 _AFFIX = r"(?:geo|gps|point|coord\w*|decimal|dd|deg(?:rees?)?|wgs(?:84)?|utm|[enm])*"
 _SHAPE_COLUMN = re.compile(r"wkt|(the|wkt)?geom(etry)?(wkt)?|(geo)?shape")
+_WKT = re.compile(r"(SRID=\d+;)?[a-z ]+\(", re.IGNORECASE)
 _PAIR_COLUMN = re.compile(
     r"geopoint(2d)?|coord\w*|location|position|gps|geolocation|lat\w*(lon|lng)\w*|(lon|lng)\w*lat\w*"
 )
-_PAIR = re.compile(r"[(\[]?\s*([-+]?\d+\.\d+)\s*[,; ]\s*([-+]?\d+\.\d+)\s*[)\]]?")
+# Two numbers with decimal points (a survey form adds height and accuracy), with decimal commas, or with hemispheres.
+_PAIRS = (
+    re.compile(r"([-+]?\d+\.\d+) ?[,; /] ?([-+]?\d+\.\d+)(?: -?[\d.]+ [\d.]+)?"),
+    re.compile(r"([-+]?\d+\.\d+) ?[,;] ?([-+]?\d+)"),
+    re.compile(r"([-+]?\d+) ?[,;] ?([-+]?\d+\.\d+)"),
+    re.compile(r"([-+]?\d+,\d+)(?:, | ?[; /] ?)([-+]?\d+,\d+)"),
+    re.compile(r"(\d[^A-Z]*[NS])[,; ]*(\d[^A-Z]*[EW])"),
+    re.compile(r"([NS] ?\d[^A-Z]*?)[,; ]+([EW] ?\d[^A-Z]*)"),
+)
 _NUMBER = r"(\d+(?:\.\d*)?)"
 _ANGLE = re.compile(
     rf"([NSEW])?\s*([-+])?{_NUMBER}(?:[°º: ]\s*(?:{_NUMBER}['′’: ]?\s*(?:{_NUMBER}[\"″”']*)?)?)?\s*([NSEW])?"
@@ -39,11 +48,9 @@ def location_columns(cells: pd.DataFrame, notes: Notes) -> tuple[str, ...]:
         raise notes.error(f"state both coordinates: {_STATE_COLUMNS}.")
     if pair := _pair(names, _LONGITUDE, _LATITUDE, notes):
         return pair
-    for pattern, content in ((_SHAPE_COLUMN, r"(?i)(SRID=\d+;)?[a-z ]+\(.*"), (_PAIR_COLUMN, _PAIR.pattern)):
+    for pattern, holds in ((_SHAPE_COLUMN, _WKT.match), (_PAIR_COLUMN, _halves)):
         for name in names:
-            if pattern.fullmatch(key(name)) and any(
-                re.fullmatch(content, cell, re.DOTALL) for cell in cells[name][:50]
-            ):
+            if pattern.fullmatch(key(name)) and any(map(holds, cells[name][:50])):
                 return (name,)
     return _pair(names, "x|easting|rechtswert", "y|northing|hochwert", notes)
 
@@ -68,6 +75,12 @@ def _pair(names: list[str], x_words: str, y_words: str, notes: Notes) -> tuple[s
     return (xs[0], ys[0]) if xs and ys else ()
 
 
+def _halves(text: str) -> tuple[str, ...]:
+    """The two coordinates in one cell; empty if it holds anything else."""
+    plain = " ".join(text.strip("()[] ").replace("−", "-").upper().split()) if len(text) < 100 else ""
+    return next((match.groups() for pattern in _PAIRS if (match := pattern.fullmatch(plain))), ())
+
+
 def locations(cells: pd.DataFrame, columns: tuple[str, ...], notes: Notes) -> Geometries:
     """One geometry for each row; None where it has no coordinates."""
     if len(columns) == 2:
@@ -75,14 +88,15 @@ def locations(cells: pd.DataFrame, columns: tuple[str, ...], notes: Notes) -> Ge
     else:
         texts = cells[columns[0]]
         texts = texts.where(~texts.str.lower().isin(NO_NUMBER), "")
-        pairs = texts.str.extract(f"^{_PAIR.pattern}$").astype("float64")
-        if pairs[0].isna().all():
+        halves = [_halves(text) for text in texts]
+        if not any(halves):
             return _shapes(texts, notes)
-        _refuse_unread(texts[(texts != "") & pairs[0].isna()], "a pair of coordinates", notes)
-        longitude_first = re.match("lon|lng", key(columns[0]))
+        pairs = np.array([(_angle(x[0], "NS"), _angle(x[1], "EW")) if x else (np.nan, np.nan) for x in halves])
+        _refuse_unread(texts[(texts != "") & np.isnan(pairs).any(axis=1)], "a pair of coordinates", notes)
+        longitude_first = re.match("lon|lng", key(columns[0])) and not texts.str.contains("[NSns]").any()
         if not longitude_first:
             notes.assume(f"'{columns[0]}' is taken as latitude, then longitude.")
-        x, y = pairs.to_numpy().T if longitude_first else pairs.to_numpy().T[::-1]
+        x, y = pairs.T if longitude_first else pairs.T[::-1]
     at_zero = (x == 0) & (y == 0)
     if at_zero.any() and not notes.source.crs and np.nanmax(np.hypot(x, y)) > 1:
         notes.assume(f"{counted(int(at_zero.sum()), 'row')} at 0, 0 taken to have no location.")

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from aftermap.layers.reading import flood_shapes
-from aftermap.layers.reading.columns import admin_columns, is_ems, people_columns
+from aftermap.layers.reading.columns import admin_columns, has_known_density, is_ems, people_columns
 from aftermap.layers.reading.draft import Draft, each
 from aftermap.layers.reading.grades import estimate_sources
 from aftermap.layers.reading.hazard_shapes import event_roles
@@ -102,7 +102,9 @@ def _by_subject(draft: Draft) -> Recognition | None:
         if "flood" in named and not re.search(r"\b(permanent|perm|reference|pre)", words(name)):
             named.discard("permanent_water")
         if named & {"population", "census"}:
-            counted = people_columns(draft) and not named & {"subset", "density"}
+            counted = bool(people_columns(draft)) and not named & {"subset", "density"}
+            if "density" in named and "subset" not in named and fits(draft, "zones"):
+                counted = has_known_density(draft)
             if counted and not (named & {"places"} and "population" not in named):
                 named.add("population")
             elif named & {"zones", "census", "places", "subset", "density"}:
