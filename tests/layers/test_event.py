@@ -19,13 +19,13 @@ def polygons(path, **columns):
 
 def test_a_folder_is_walked_without_what_is_no_layer(tmp_path):
     polygons(tmp_path / "flood.shp")
-    for name in ("README.md", "plan.json", ".hidden.tif", "out/evidence.json", "out/layers.gpkg", "x.parquet"):
+    for name in ("README.md", "plan.json", ".hidden.tif", "out/evidence.json", "out/layers.gpkg", "x.hdf"):
         written(tmp_path / name, "{}")
     event = read_event([tmp_path])
     assert [layer.name for layer in event.layers] == ["flood"]
     assert event.warnings[0] == "Passed over plan.json and README.md: not a map layer."
     assert "not read yet" in event.warnings[1]
-    for name in ("README.md", "x.parquet", "absent.tif"):
+    for name in ("README.md", "x.hdf", "absent.tif"):
         with pytest.raises(InputError, match=name):
             read_event([tmp_path / name])
 
@@ -82,7 +82,7 @@ def test_stating_one_layer_of_a_geopackage_keeps_the_others(tmp_path):
 
 
 def test_two_floods_need_a_choice(tmp_path):
-    first, second = polygons(tmp_path / "flood.geojson"), polygons(tmp_path / "flood.gpkg")
+    first, second = polygons(tmp_path / "flood.geojson"), write_features(tmp_path / "flood.gpkg", [box(0, 0, 50, 50)])
     event = read_event([tmp_path])
     assert event.has("flood") and not event.has("roads") and len({layer.name for layer in event.layers}) == 2
     with pytest.raises(InputError, match=r"flood\.geojson and .*flood\.gpkg.*--layer flood="):

@@ -6,8 +6,10 @@ import aftermap
 
 
 @pytest.mark.slow
-def test_kampen_from_the_raw_extract(data):
-    reference = json.loads((data / "kampen-flood" / "reference.json").read_text(encoding="utf-8"))["value_ge_1"]
+@pytest.mark.parametrize(("deeper_than", "key"), [(0, "value_ge_1"), (1, "value_ge_2")])
+def test_kampen_from_the_raw_extract(data, deeper_than, key):
+    whole = json.loads((data / "kampen-flood" / "reference.json").read_text(encoding="utf-8"))
+    reference = whole[key]
     classes = "motorway,trunk,primary,secondary,tertiary,unclassified,residential,living_street,service"
     flood = {"include": "flood_footprint"}
     steps = [
@@ -15,12 +17,15 @@ def test_kampen_from_the_raw_extract(data):
         for role in ("buildings", "roads", "facilities")
     ]
     answer = {"buildings": "$buildings.exposed", "km": "$roads.exposed", "kinds": "$facilities.by_kind"}
-    settings = {"road_classes": classes, "building_rule": "centroid"}
+    answer |= {"all_buildings": "$buildings.total", "all_km": "$roads.total"}
+    settings = {"road_classes": classes, "building_rule": "centroid", "min_depth_m": deeper_than}
     figures = aftermap.run(
         {"steps": [flood, *steps], "answer": answer}, data / "kampen-flood", settings=settings
     ).figures
     assert figures["buildings"].value == pytest.approx(reference["buildings_centroid"], rel=0.01)
     assert figures["km"].value == pytest.approx(reference["road_km_in_flood"], rel=0.01)
+    assert figures["all_buildings"].value == pytest.approx(whole["buildings_total"], rel=0.01)
+    assert figures["all_km"].value == pytest.approx(whole["road_km_total"], rel=0.01)
     exposed = {row["kind"]: row["exposed"] for row in figures["kinds"].value}
     assert {kind: exposed[kind] for kind in reference["facilities"]} == reference["facilities"]
 

@@ -6,7 +6,6 @@ import pyproj
 import pytest
 import shapely
 
-from aftermap.core.errors import InputError
 from aftermap.layers.describe import describe_layer
 from aftermap.layers.loading import read_event
 from tests.layers.reading_helpers import read, said
@@ -71,15 +70,3 @@ def test_awkward_features(data):
     health = read(folder / "hospitales.csv")
     assert (len(health), health.texts("kind").count("hospital"), health.rows["Camas"].sum()) == (62, 14, 4156)
     assert health.geometries[0].coords[0] == pytest.approx((-0.36445, 39.47805), abs=1e-5)
-
-
-def test_awkward_rasters(data):
-    folder = data / "awkward"
-    for suffix, count in (("utm56s", 2485), ("4326", 12308)):
-        entry = describe_layer(read(folder / f"tsunami_max_inundation_depth_{suffix}.tif"))
-        assert (entry["role"], entry["count"], round(entry["max"], 3)) == ("flood_depth", count, 1.571)
-    bounds = describe_layer(read(folder / "cog_dateline.tif"))["bounds"]
-    assert bounds == pytest.approx([178, 50.58, -178.51, 52.77], abs=0.02)
-    for name, cause in (("cog_gcps.tif", "control points"), ("inverted_lat.tif", "no valid")):
-        with pytest.raises(InputError, match=cause):
-            read(folder / name)

@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
@@ -10,6 +10,8 @@ from typing import Any
 
 # GDAL's default block cache is a share of the machine's memory, which would grow with the scene.
 _BLOCK_CACHE_BYTES = 128 * 2**20
+# Before an address, this opens the raster as placed by its control points.
+WARPED = "WARPED:"
 _changing = threading.RLock()
 # One for each open raster: the size of the block cache before the first of them.
 _cache_sizes: list[int] = []
@@ -23,10 +25,24 @@ def open_raster(path: str | Path, mode: str = "r", **profile: Any) -> Iterator[A
     # The shortcut for a whole PNG gives arbitrary pixels, and no error, for a file that is cut short.
     # Unsigned, GDAL never looks for credentials, at an instance-metadata address or elsewhere.
     options = rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", AWS_NO_SIGN_REQUEST="YES")
+    if isinstance(path, str) and path.startswith(WARPED):
+        from aftermap.grid.warping import warped
+
+        with open_raster(path.removeprefix(WARPED)) as stored, warped(stored) as placed:
+            yield placed
+        return
     with _process_settings(), options, rasterio.open(path, mode, **profile) as dataset:
         yield dataset
     if mode == "w" and dataset.driver == "GTiff":
         _require_whole(Path(path), sparse=any(key.lower() == "sparse_ok" for key in profile))
+
+
+def zipped_address(path: str | Path, chain: Sequence[str]) -> str:
+    """What GDAL opens for a member of an archive. `chain` names the archives inside it that lead there, then it."""
+    address = str(path)
+    for name in chain:
+        address = f"/vsizip/{{{address}}}/" + name.replace("\\", "/").removeprefix("./")
+    return address
 
 
 def _require_whole(path: Path, *, sparse: bool) -> None:

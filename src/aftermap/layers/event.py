@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
+from aftermap.layers.copies import are_one_theme
 from aftermap.layers.layer import Layer
 from aftermap.layers.merging import merge
 from aftermap.layers.mosaicking import mosaic_of
@@ -118,7 +119,7 @@ class Event:
             raise InputError(f"{layers[0].title} has a {role} layer for each month, and no dated layer to pick one by.")
         if role in ROLES and (mosaic := mosaic_of(layers, role)):
             layers = [mosaic]
-        if len(layers) > 1 and role not in MERGED_ROLES:
+        if len(layers) > 1 and role not in MERGED_ROLES and not are_one_theme(layers):
             example = f"--layer {role}={_address(layers[0])}"
             remedy = "State only one" if best else f"Choose one, as in {example}"
             raise InputError(

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from aftermap.core.errors import InputError
 from aftermap.core.text import listing
+from aftermap.layers.census.joining import with_censuses
+from aftermap.layers.copies import mark_copies
 from aftermap.layers.discovery import Discovery, discover
 from aftermap.layers.event import Event
 from aftermap.layers.layer import Layer
@@ -72,7 +74,7 @@ def assemble(discovery: Discovery, readings: Sequence[Reading]) -> Event:
             warnings += reading.warnings
     warnings += [f"Passed over {listing(dict.fromkeys(names), limit=6)}: {reason}." for reason, names in passed.items()]
     paired, unpaired = pair_dates(join_bands([x for reading in readings for x in reading.layers]), discovery.listed)
-    layers = _named_apart(paired)
+    layers = _named_apart(with_censuses(mark_copies(paired)))
     warnings += unpaired
     if not layers:
         place = f" in {discovery.name}" if discovery.name else ""

@@ -14,7 +14,7 @@ from aftermap.core.arrays import Floats
 from aftermap.core.errors import InputError
 from aftermap.core.files import atomic_path
 from aftermap.grid.frames import Frame
-from aftermap.grid.gdal import gdal_cause, open_raster
+from aftermap.grid.gdal import WARPED, gdal_cause, open_raster, zipped_address
 from aftermap.grid.grid import Grid
 from aftermap.grid.tiles import IN_PROCESS, Runner, Tile
 from aftermap.layers.cards import Card
@@ -44,6 +44,15 @@ class Band:
     path: str | None = None
     # Its variable, in a NetCDF file of several.
     variable: str | None = None
+    # Where its file is an archive: the archives inside that lead to its raster, then that.
+    member: tuple[str, ...] = ()
+    # Placed by its file's control points as it is read.
+    warped: bool = False
+
+    def address(self, path: str) -> str:
+        """What GDAL opens, where `path` is the raster's file."""
+        stored = zipped_address(self.path or path, self.member)
+        return WARPED * self.warped + (f'NETCDF:"{stored}":{self.variable}' if self.variable else stored)
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,8 @@ class Raster(Layer):
     screen: Band | None = None
     # The stored values of its one band, for a format that GDAL does not read.
     cells: NDArray[np.float32] | None = field(default=None, repr=False)
+    # What each row's values are multiplied by: the area of its cells, which turns a density into counts.
+    row_factors: Floats | None = field(default=None, repr=False)
 
     @property
     def frame(self) -> Frame:
@@ -99,7 +110,7 @@ class Raster(Layer):
         """The runner's tiles, so ordered that the blocks under their margins are still at hand."""
         tiles, band = runner.tiles(self.grid.shape), self.bands[0]
         path = band.path or self.path
-        if self.grid.shape[1] <= LANE_CELLS or self.cells is not None or is_striped(path, address(path, band.variable)):
+        if self.grid.shape[1] <= LANE_CELLS or self.cells is not None or is_striped(path, band.address(path)):
             return tiles
         return sorted(tiles, key=lambda tile: tile.col // LANE_CELLS)
 
@@ -113,6 +124,8 @@ class Raster(Layer):
             if scaled or stored.dtype.kind == "f":
                 missing.append(np.isinf(values))
             missing += [stored == _comparable(value, stored) for value in band.nodata]
+        if self.row_factors is not None:
+            values = (values * self.row_factors[slice(*window[0]), None]).astype(np.float32)
         if band.zero_stays:
             values[stored == 0] = 0
         if band.limits:
@@ -135,7 +148,7 @@ class Raster(Layer):
         try:
             if band.path is None:
                 return self._decoded(band, window)
-            with open_raster(address(path, band.variable)) as dataset:
+            with open_raster(band.address(path)) as dataset:
                 shape = dataset.shape
             if shape == self.grid.shape:
                 return self._decoded(band, window)
@@ -152,10 +165,10 @@ class Raster(Layer):
     def _decoded(self, band: Band, window: Window) -> Stored:
         path = band.path or self.path
         if self.grid.shape[0] * self.grid.shape[1] >= _FEWEST_SHARED_CELLS:
-            beside = [each.index for each in self.bands if (each.path, each.variable) == (band.path, band.variable)]
-            if stored := read_shared(path, address(path, band.variable), band.index, window, beside):
+            beside = [each.index for each in self.bands if each.address(self.path) == band.address(path)]
+            if stored := read_shared(path, band.address(path), band.index, window, beside):
                 return stored
-        with open_raster(address(path, band.variable)) as dataset:
+        with open_raster(band.address(path)) as dataset:
             return read_stored(dataset, band.index, window)
 
     def sample(self, x: Floats, y: Floats, band: int = 0, *, runner: Runner = IN_PROCESS) -> NDArray[np.float32]:
@@ -204,11 +217,6 @@ class Raster(Layer):
 
 # Of the first band, left by whatever wrote the raster, so that it is not read again only to be described.
 KNOWN_STATISTICS: WeakKeyDictionary[Raster, Statistics] = WeakKeyDictionary()
-
-
-def address(path: str, variable: str | None) -> str:
-    """What GDAL opens."""
-    return f'NETCDF:"{path}":{variable}' if variable else path
 
 
 def _comparable(value: float, stored: NDArray[Any]) -> float:

@@ -18,8 +18,8 @@ from aftermap.layers.vocabulary import OPTICAL_BANDS, SCENE_CLASSES
 def join_bands(layers: Sequence[Layer]) -> list[Layer]:
     scenes: dict[tuple[Path, str], list[Raster]] = {}
     for layer in layers:
-        if isinstance(layer, Raster) and len(layer.bands) == 1 and (named := band_in(Path(layer.path).stem)):
-            folder = Path(layer.path).parent
+        if isinstance(layer, Raster) and len(layer.bands) == 1 and (named := band_in(_file(layer).stem)):
+            folder = _file(layer).parent
             if layer.role == "optical" or (layer.role == "not_observed" and named[1].upper() == SCENE_CLASSES):
                 scene = folder.parent if re.fullmatch(r"R\d0m", folder.name) else folder
                 scenes.setdefault((scene, named[0]), []).append(layer)
@@ -29,6 +29,10 @@ def join_bands(layers: Sequence[Layer]) -> list[Layer]:
             joined[joined.index(parts[0])] = _scene(parts, name or folder.name)
             joined = [layer for layer in joined if layer not in parts]
     return joined
+
+
+def _file(raster: Raster) -> Path:
+    return Path(raster.path, *raster.bands[0].member)
 
 
 def _scene(parts: list[Raster], name: str) -> Raster:
@@ -58,6 +62,7 @@ def _scene(parts: list[Raster], name: str) -> Raster:
     notes = [f"{listing((part.title for part in parts), limit=6)} are read as one scene, on the grid of the finest."]
     if classes:
         notes.append(f"Cells that {classes.title} marks as cloud, shadow or defective are taken as no data.")
+    sources = [source for part in parts for source in part.sources]
     return replace(
         leading,
         name=next((part.sources[0].name for part in images if part.sources[0].name), name),
@@ -66,7 +71,7 @@ def _scene(parts: list[Raster], name: str) -> Raster:
         date=next((part.date for part in images if part.sources[0].date), leading.date),
         bands=tuple(bands),
         screen=band_of(classes) if classes else None,
-        sources=tuple(source for part in parts for source in part.sources),
+        sources=tuple(x for at, x in enumerate(sources) if x not in sources[:at]),
     ).noting(assumptions=notes)
 
 

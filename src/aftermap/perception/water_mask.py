@@ -37,7 +37,7 @@ def with_permanent_water(mask: Raster, water: Raster | Features, out: Path, runn
     boxes = [shapely.box(tile.col, tile.row, tile.col + tile.width, tile.row + tile.height) for tile in tiles]
     work = [(tile, parts[index.query(box)]) for tile, box in zip(tiles, boxes, strict=True)]
     marked = runner.map(partial(_marked, mask), work, "Marking permanent water")
-    with open_raster(mask.path) as dataset:
+    with open_raster(mask.bands[0].address(mask.path)) as dataset:
         caveat = dataset.tags().get("AFTERMAP_CAVEAT", "")
     write_water(out, mask, zip(tiles, marked, strict=True), caveat)
     return replace(mask, path=str(out.resolve())).noting(assumptions=[f"Water inside {water.title} is permanent."])

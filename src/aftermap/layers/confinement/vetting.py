@@ -2,23 +2,26 @@
 
 import html
 import re
-import zipfile
 from bisect import bisect_left
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
+from zipfile import ZipFile
 
 from aftermap.core.errors import InputError
-from aftermap.grid.gdal import gdal_cause, open_raster
+from aftermap.core.limits import OverLimitError
+from aftermap.grid.gdal import gdal_cause, open_raster, zipped_address
 from aftermap.layers.confinement.fence import OUTSIDE, Fence, RefusedError
 from aftermap.layers.confinement.mosaics import mosaic_members, names_a_file
 from aftermap.layers.reading import formats
 from aftermap.layers.reading.formats import decode, is_sidecar, read_bytes
+from aftermap.layers.reading.members import ZIPPED_RASTERS, DamagedArchiveError, Member, reporting_damage, walk
 from aftermap.layers.reading.models import is_card, model_files
+from aftermap.layers.reading.sizes import check_file
 from aftermap.layers.source import Source
 
 _HEAD_BYTES = 4096
+_MOST_NOTE_BYTES = 2**22
 # Formats that hold their own cells, by how they begin. An early zero byte hides a file from drivers that search text.
 _SELF_CONTAINED = {
     "GTiff": rb"II[*+]\0|MM\0[*+]",
@@ -31,7 +34,12 @@ _SELF_CONTAINED = {
     "netCDF": rb"CDF[\x01\x02].{0,4}\0",
     "AAIGrid": rb"(?i)\s*ncols\s(?:nrows|[xy]llc\w{5}|cellsize|d[xy]|nodata_value|nan|[\d\s.,e+-])*+\w{0,12}\Z",
 }
-_NOT_FOR_GDAL = {*formats.DOCUMENT_SUFFIXES, *formats.TEXT_TABLE_SUFFIXES, *formats.UNREAD_FORMATS}
+_NOT_FOR_GDAL = {
+    *formats.DOCUMENT_SUFFIXES,
+    *formats.TEXT_TABLE_SUFFIXES,
+    *formats.WORKBOOK_SUFFIXES,
+    *formats.UNREAD_FORMATS,
+}
 _LAYER_SUFFIXES = formats.RASTER_SUFFIXES | formats.VECTOR_SUFFIXES | formats.TEXT_TABLE_SUFFIXES
 _MAY_REFER = "its format can refer to other files; convert it to {}"
 _INDIRECT = re.compile(r"<OGRVRTDataSource|<VRTDataset|<OGRWFSDataSource|gdal_streamed_alg", re.I)
@@ -126,16 +134,18 @@ class Vetting:
             raise RefusedError(whole, f"it refers to {str(refusal).removeprefix('Refused ')[:-1]}") from None
 
 
-def _check_cells(path: Path, head: bytes) -> None:
+def _check_cells(path: Path, head: bytes, member: Member | None = None) -> None:
     from rasterio.errors import RasterioError
 
     driver = next((name for name, start in _SELF_CONTAINED.items() if re.match(start, head, re.DOTALL)), None)
-    if driver is None or (driver != "GTiff" and path.suffix.lower() not in formats.RASTER_SUFFIXES):
+    if driver is None or (
+        driver != "GTiff" and (member.path if member else path).suffix.lower() not in formats.RASTER_SUFFIXES
+    ):
         if head.startswith(b"\x89HDF"):
             raise RefusedError(path, _MAY_REFER.format("GeoTIFF or classic NetCDF"))
         raise RefusedError(path, "it is not a raster that is known to hold its own cells, such as a GeoTIFF")
     try:
-        with open_raster(path, driver=driver) as dataset:
+        with open_raster(zipped_address(path, member.chain) if member else path, driver=driver) as dataset:
             names = [name.upper() for name in dataset.tags(ns="OVERVIEWS")]
     except RasterioError as error:
         raise InputError(f"{path}: cannot be read; it may be cut short or damaged ({gdal_cause(error)})") from error
@@ -143,20 +153,55 @@ def _check_cells(path: Path, head: bytes) -> None:
         raise RefusedError(path, "it keeps its overviews in another file")
 
 
+def _archive_heads(path: Path) -> list[bytes]:
+    """How its files of features begin, at every level. Its rasters are held to the rules for those outside."""
+    heads, names = [], set()
+    try:
+        check_file(path)
+        held = [member for member, _ in walk(path)]
+        has_rasters = any(member.suffix in ZIPPED_RASTERS for member in held)
+        for member, archive in walk(path):
+            name = member.path.as_posix().casefold()
+            if re.search(r'[<"{}]', name) or name in names or (has_rasters and _has_second_name(archive, member)):
+                raise RefusedError(path, f"GDAL could mistake its member {member.name!r} for another; rename that")
+            names.add(name)
+            with reporting_damage(path), archive.open(member.chain[-1]) as stream:
+                head = stream.read(_HEAD_BYTES)
+                notes = head + stream.read(_MOST_NOTE_BYTES) if name.endswith(".aux.xml") else b""
+            if member.suffix in formats.VECTOR_SUFFIXES:
+                heads += [head] * (member.suffix != ".zip")
+            elif has_rasters and member.suffix in (*ZIPPED_RASTERS, ".ovr", ".msk"):
+                _check_cells(path, head, member)
+            elif has_rasters and (
+                member.suffix == ".aux"
+                or len(notes) > _MOST_NOTE_BYTES
+                or "overview_file" in html.unescape(notes.decode("latin-1")).lower()
+            ):
+                raise RefusedError(path, f"its member {member.name} can refer to other files; remove that")
+    except (DamagedArchiveError, OverLimitError):
+        # The reader reports these, before it opens any member.
+        if names:
+            raise
+    return heads
+
+
+def _has_second_name(archive: ZipFile, member: Member) -> bool:
+    """GDAL goes by the name in a Unicode path field, which Python may not."""
+    extra = archive.getinfo(member.chain[-1]).extra
+    while len(extra) >= 4:
+        end = 4 + int.from_bytes(extra[2:4], "little")
+        if extra[:2] == b"up" and extra[9:end] != member.chain[-1].encode():
+            return True
+        extra = extra[end:]
+    return False
+
+
 def _check_features(path: Path) -> None:
     """The drivers that could follow these are unloaded. Here the file is refused by name, and the rest stay usable."""
     suffix = path.suffix.lower()
     if suffix in (".gml", ".tab", ".mif", ".sqlite"):
         raise RefusedError(path, _MAY_REFER.format("GeoPackage"))
-    heads = [read_bytes(path, _HEAD_BYTES)]
-    if suffix == ".zip":
-        # The reader reports a damaged archive.
-        with suppress(Exception), zipfile.ZipFile(path) as archive:
-            heads = []
-            for name in archive.namelist():
-                if Path(name).suffix.lower() in formats.VECTOR_SUFFIXES:
-                    with archive.open(name) as member:
-                        heads.append(member.read(_HEAD_BYTES))
+    heads = _archive_heads(path) if suffix == ".zip" else [read_bytes(path, _HEAD_BYTES)]
     for text in (decode(head)[0] for head in heads):
         if _INDIRECT.search(text) or _LINKED_CRS.search(text):
             raise RefusedError(path, "it refers to other files or to an address")

@@ -16,23 +16,24 @@ from aftermap.layers.reading.formats import NotALayerError
 from aftermap.layers.reading.grades import grades
 from aftermap.layers.reading.kinds import facility_kinds, known_kinds
 from aftermap.layers.reading.names import cues, ems_issue, words
-from aftermap.layers.reading.notes import COPERNICUS_EMS, OPENSTREETMAP, Notes
+from aftermap.layers.reading.notes import COPERNICUS_EMS, OPENSTREETMAP, OVERTURE, Notes
 from aftermap.layers.reading.roads import road_columns
 from aftermap.layers.table import Features, Table
 from aftermap.layers.vocabulary import DRY, EXTENT_ROLES, FLOOD, NOT_OBSERVED, PERMANENT_WATER, UNSPECIFIED, columns_of
 
+WITHOUT_COORDINATES = "has no coordinates that could be recognised, so it is a table without a role."
 _SHAPE_WORDS = ("points", "lines", "polygons")
 _UNITS = {"people": "people", "capacity": "people", "depth_m": "m", "speed_kmh": "km/h"}
 
 
 def table_layer(rows: pd.DataFrame, notes: Notes) -> Table:
-    """Rows without coordinates have no role, whatever the file is called."""
-    if notes.source.role:
+    """Rows without coordinates have no role, whatever the file is called. A census gains one by a join."""
+    if notes.source.role not in (None, "population"):
         raise notes.error(
             f"has no coordinates, so it cannot be the {notes.source.role} layer. Its columns are {listing(rows)}; "
             'state columns = { longitude = "...", latitude = "..." } in event.toml if two of them are.'
         )
-    notes.warn("has no coordinates that could be recognised, so it is a table without a role.")
+    notes.warn(WITHOUT_COORDINATES)
     return Table(rows=rows.rename(columns={"geometry": "source_geometry"}), **notes.layer_fields(None, ""))
 
 
@@ -248,6 +249,8 @@ def _alike(first: pd.Series, second: pd.Series) -> bool:
 def _credit(draft: Draft) -> str | None:
     if columns.is_ems(draft):
         return COPERNICUS_EMS
+    if "overtureid" in draft.by_key:
+        return OVERTURE
     tagged = {"osmid", "osmwayid", "osmtype", "othertags", "highway", "amenity"} & set(draft.by_key)
     named = any(re.search(r"\b(hot)?osm\b|open ?street ?map", words(name)) for name in draft.names)
     return OPENSTREETMAP if tagged or named else None

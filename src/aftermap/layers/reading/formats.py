@@ -15,17 +15,18 @@ RASTER_SUFFIXES = {
     *(".flt", ".hgt", ".dem", ".grd", ".sdat", ".rst", ".dt1", ".dt2", ".ntf", ".kea", ".png"),
     *(".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".nc", ".nc4"),
 }
+PARQUET_SUFFIXES = (".parquet", ".geoparquet")
 VECTOR_SUFFIXES = {
     *(".geojson", ".json", ".geojsonl", ".geojsons", ".topojson", ".gpkg", ".shp", ".shz", ".zip", ".fgb", ".kml"),
-    *(".kmz", ".gml", ".gpx", ".tab", ".mif", ".sqlite", ".gdb"),
+    *(".kmz", ".gml", ".gpx", ".tab", ".mif", ".sqlite", ".gdb", *PARQUET_SUFFIXES),
 }
 OSM_SUFFIXES = frozenset({".pbf", ".osm"})
 TEXT_TABLE_SUFFIXES = frozenset({".csv", ".tsv"})
+WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm"})
 # Formats that hold map data but are not read: what each is, and what to convert it to.
 UNREAD_FORMATS = {
     **dict.fromkeys((".hdf", ".h5", ".he5", ".grib", ".grb2"), ("HDF and GRIB files", "GeoTIFF or NetCDF")),
-    **dict.fromkeys((".xlsx", ".xls", ".ods"), ("spreadsheets", "CSV")),
-    **dict.fromkeys((".parquet", ".geoparquet"), ("Parquet files", "GeoPackage")),
+    **dict.fromkeys((".xls", ".xlsb", ".ods"), ("spreadsheets other than .xlsx", ".xlsx or CSV")),
     **dict.fromkeys((".gz", ".tar", ".tgz", ".7z", ".rar", ".bz2"), ("archives other than zip", "plain files")),
 }
 DOCUMENT_SUFFIXES = {
@@ -48,7 +49,7 @@ _PARTS = {
 _SIDECARS = (
     *(*_RASTER_PARTS, *_RASTER_ADDITIONS, *_SHAPEFILE_PARTS, ".mid", ".xsd", ".gfs", ".map", ".id", ".ind"),
     *(".ovr", ".rrd", ".sbn", ".sbx", ".qix", ".qpj", ".qmd", ".qml", ".sld", ".lyr", ".csvt", ".shp.xml", ".tif.xml"),
-    *("-wal", "-shm", "-journal", "thumbs.db", "desktop.ini"),
+    *(".lyrx", "-wal", "-shm", "-journal", "thumbs.db", "desktop.ini"),
 )
 
 
@@ -96,7 +97,7 @@ def _gather(path: Path, files: list[Path]) -> None:
         return
     if suffix in _PARTS:
         names = [(path.stem, part) for part in _PARTS[suffix]]
-    elif suffix in VECTOR_SUFFIXES or suffix in DOCUMENT_SUFFIXES:
+    elif suffix in VECTOR_SUFFIXES or suffix in DOCUMENT_SUFFIXES or suffix in WORKBOOK_SUFFIXES:
         return
     else:
         names = [(path.stem, part) for part in _RASTER_PARTS] + [(path.name, part) for part in _RASTER_ADDITIONS]

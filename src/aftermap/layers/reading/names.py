@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from aftermap.core.text import fold
 
@@ -127,6 +127,13 @@ def ems_mask(name: str) -> str | None:
     """DEL, GRA or CM: the delineation, grading or cloud mask of a Copernicus EMS activation."""
     match = re.search(r"EMS[RN]\d+.*_(DEL|GRA|CM)$", name)
     return match[1] if match else None
+
+
+def is_ems_print(path: PurePath) -> bool:
+    """A printed map or summary table of a Copernicus EMS package, which repeats its layers."""
+    pictured = path.suffix.lower() in (".tif", ".tiff", ".jpg", ".jpeg", ".png")
+    pattern = r"_(RTP\d+|\d+dpi|map)(_|$)" if pictured else r"_summary_?Table"
+    return bool(re.search(rf"EMS[RN]\d+.*{pattern}", path.stem, re.IGNORECASE))
 
 
 def ems_issue(names: Iterable[str]) -> tuple[str, int] | None:

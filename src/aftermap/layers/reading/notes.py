@@ -12,6 +12,7 @@ from aftermap.layers.vocabulary import NORMAL_ROLES
 
 OPENSTREETMAP = "© OpenStreetMap contributors, ODbL"
 COPERNICUS_EMS = "Copernicus Emergency Management Service, © European Union"
+OVERTURE = "© OpenStreetMap contributors, Overture Maps Foundation, ODbL"
 WORLDPOP = "WorldPop, CC BY 4.0"
 # These add up or do not change, so a date in their names says nothing about which to use.
 _UNDATED_ROLES = (None, "facilities", "shelters", "permanent_water")
@@ -24,6 +25,13 @@ class Notes:
     part: str | None = None
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # Within an archive: the archives inside that lead to its file, then that.
+    member: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> Path:
+        """As if archives were folders. For what names tell, and not to be opened."""
+        return Path(self.source.path, *(name.replace("\\", "/").lstrip("/") for name in self.member))
 
     @property
     def title(self) -> str:
@@ -39,7 +47,7 @@ class Notes:
         return kind(f"{self.source.path}{f'#{self.part}' if self.part else ''}: {text}")
 
     def copy(self) -> "Notes":
-        return Notes(self.source, self.part, [*self.assumptions], [*self.warnings])
+        return Notes(self.source, self.part, [*self.assumptions], [*self.warnings], self.member)
 
     def recognised(self, role: str | None, evidence: str | None, name: str) -> None:
         """Record a role that was not stated. `evidence` is None where a published convention leaves no doubt."""
@@ -69,7 +77,8 @@ class Notes:
                 self.assume(f"taken as the usual value of month {date[2:]}, from its name.")
         elif date is None and name and role not in _UNDATED_ROLES:
             named = date_in(name) or date_in(path.stem)
-            options = {"its name": named, "its tags": tagged, "its folder": date_of_folder(path)}
+            folder = date_of_folder(self.path) or date_of_folder(path)
+            options = {"its name": named, "its tags": tagged, "its folder": folder}
             known = {where: each for where, each in options.items() if each}
             # A bare year is often the event's.
             if where := min(known, key=lambda where: len(known[where]) == 4, default=None):

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -110,7 +109,7 @@ def _names(scene: Scene, landsat: dict[str, str] | None) -> list[str]:
         names = [band_name(text, numbers) or text for text in notes.source.bands]
     elif _described(scene):
         names = [band_name(band.name, numbers) or band.name for band in scene.bands]
-    elif count == 1 and (named := band_in(Path(notes.source.path).stem)):
+    elif count == 1 and (named := band_in(notes.path.stem)):
         return [band_name(named[1], numbers) or ""]
     else:
         names = list(_BY_COUNT.get(count, ()) if count in (3, 6) or not landsat else ())
@@ -126,7 +125,7 @@ def _names(scene: Scene, landsat: dict[str, str] | None) -> list[str]:
 
 def _sentinel_offset(scene: Scene, counts: list[np.ndarray]) -> float:
     """In reflectance. From processing baseline 04.00, Sentinel-2 adds 1000 to every count."""
-    notes, path = scene.notes, Path(scene.notes.source.path)
+    notes, path = scene.notes, scene.notes.path
     # GDAL cuts a name such as s2:processing_baseline at its colon.
     pairs = (f"{name} {text}".split("=", 1) if "=" in text else (name, text) for name, text in scene.tags.items())
     tags = {key(name): text for name, text in pairs}

@@ -1,20 +1,17 @@
 """The unit, legend and no-data values of a raster, for each role. Each function gives fields of a Raster."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyproj
 
-from aftermap.core.text import fold, listing
-from aftermap.grid.grid import Grid
+from aftermap.core.text import listing
 from aftermap.layers.reading import masks, measures
 from aftermap.layers.reading.cells import Survey, is_usual_fill
 from aftermap.layers.reading.classes import class_of, stated_legend, water_legend
+from aftermap.layers.reading.density import STATE_UNIT, cell_areas_m2, density_area, is_per_area
 from aftermap.layers.reading.formats import UnusableRasterError
 from aftermap.layers.reading.names import band_in, cues, length_unit_in, metres_per, words
 from aftermap.layers.reading.object_masks import object_mask
@@ -36,8 +33,6 @@ from aftermap.layers.vocabulary import (
 )
 
 _HIGH_FILLS = (9999, 32767, 65535, 99999)
-# A density is converted with one cell area, so the true areas may differ from it by no more than this.
-_CELL_AREA_TOLERANCE = 0.005
 
 
 def plain(scene: Scene) -> dict[str, Any]:
@@ -128,7 +123,7 @@ def _not_observed(scene: Scene) -> dict[str, Any]:
     }
     if legend and (unexplained := sorted(values - set(legend))):
         raise notes.error(f"the stated legend leaves out {listing(f'{value:g}' for value in unexplained)}.")
-    if not legend and SCENE_CLASSES in (band.name, (band_in(Path(notes.source.path).stem) or "  ")[1].upper()):
+    if not legend and SCENE_CLASSES in (band.name, (band_in(notes.path.stem) or "  ")[1].upper()):
         notes.assume("its scene classes of no data, defect, shadow, cloud and cirrus are taken as not observed.")
         legend = {value: NOT_OBSERVED if value in UNUSABLE_SCENE_CLASSES else OBSERVED for value in range(12)}
     if not legend:
@@ -149,21 +144,26 @@ def _population(scene: Scene) -> dict[str, Any]:
         )
     band = scene.only_band("population")
     unit = notes.source.unit or scene.tagged_unit
-    square_metres = _density_area(unit or "") or (None if unit else _density_area(words(scene.name)))
-    per_area = unit and re.search(r"(/|\bper\b)(?! ?(grid ?)?(cell|pixel))|densit", fold(unit))
-    if square_metres or per_area or ("density" in named and not notes.source.unit):
-        cell = _cell_area_m2(scene.grid)
-        if not square_metres or not cell:
+    square_metres = density_area(unit or words(scene.name))
+    by_row: dict[str, Any] = {}
+    if square_metres or (unit and is_per_area(unit)) or ("density" in named and not notes.source.unit):
+        cells = cell_areas_m2(scene.grid)
+        if not square_metres or cells is None:
             problem = "seems to be a density, which cannot be summed as counts. " + (
-                "Its cells differ too much in area to convert; use a raster of people per cell."
+                "Its cells have no area, or areas that vary along its rows; warp it to longitude and latitude."
                 if square_metres
-                else 'State unit = "people/km2" in event.toml, or unit = "people" if cells do hold counts.'
+                else STATE_UNIT
             )
             if notes.source.role:
                 raise notes.error(problem)
             return _set_aside(scene, problem)
-        notes.assume(f"holds people per {square_metres:,.0f} m2, converted to counts with cells of {cell:,.0f} m2.")
-        band = replace(band, scale=band.scale * cell / square_metres, offset=band.offset * cell / square_metres)
+        sizes = " to ".join(dict.fromkeys(f"{size:,.0f}" for size in (cells.min(), cells.max())))
+        notes.assume(f"holds people per {square_metres:,.0f} m2, converted to counts with cells of {sizes} m2.")
+        if len(cells) > 1:
+            by_row["row_factors"] = cells / square_metres
+        else:
+            cell = float(cells[0])
+            band = replace(band, scale=band.scale * cell / square_metres, offset=band.offset * cell / square_metres)
     largest = np.iinfo(scene.dataset.dtypes[0]).max if scene.dataset.dtypes[0] in ("int16", "uint16") else None
     found = scene.survey(
         band, lambda value: is_usual_fill(value) or value == largest or value * band.scale < -band.offset
@@ -172,34 +172,13 @@ def _population(scene: Scene) -> dict[str, Any]:
         raise notes.error(f"holds many negative values, down to {found.low:g}, so it is not a count of people.")
     if found.high * band.scale + band.offset == 0:
         notes.warn("holds no people at all: every cell is 0.")
-    return {"bands": scene.without([band], found.fills), "unit": "people"}
+    return {"bands": scene.without([band], found.fills), "unit": "people", **by_row}
 
 
 def _set_aside(scene: Scene, why: str) -> dict[str, Any]:
     scene.notes.assumptions[:] = [note for note in scene.notes.assumptions if "taken as the population" not in note]
     scene.notes.warn(f"is not used: it {why}")
     return {"role": None} | plain(scene)
-
-
-def _density_area(unit: str) -> float | None:
-    """The square metres that a density is counted per."""
-    text = fold(unit)
-    if re.search(r"(/|per )\s*(sq\w*\.? ?)?(km|kilomet)|km ?\^?[-−]?2|sqkm", text):
-        return 1e6
-    return 1e4 if re.search(r"(/|per )\s*(ha|hectare)\b", text) else None
-
-
-def _cell_area_m2(grid: Grid) -> float | None:
-    """None where one figure does not hold for the whole grid."""
-    if grid.crs is None:
-        return grid.pixel_size_m**2 if grid.pixel_size_m else None
-    ellipsoid, areas = pyproj.Geod(ellps="WGS84"), []
-    for row in np.linspace(0, grid.shape[0] - 1, 3):
-        for col in np.linspace(0, grid.shape[1] - 1, 3):
-            corners = grid.to_frame(col + np.array([0.0, 1, 1, 0]), row + np.array([0.0, 0, 1, 1]))
-            areas.append(abs(ellipsoid.polygon_area_perimeter(*corners)[0]))
-    mean = float(np.mean(areas))
-    return mean if np.abs(np.array(areas) - mean).max() <= _CELL_AREA_TOLERANCE * mean else None
 
 
 def _elevation(scene: Scene) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Recognising the role of a raster from its tags, bands, names and values."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
@@ -22,9 +21,11 @@ def recognise_raster(scene: Scene) -> tuple[str | None, str | None]:
         return tagged, None
     if any(polarisation(band.name) for band in scene.bands):
         return "sar", None
+    if re.match(r"Sentinel-1\w? \w+ GRD", scene.dataset.tags().get("TIFFTAG_IMAGEDESCRIPTION", "")):
+        return "sar", "its tags"
     if sum(bool(band_name(band.name)) for band in scene.bands) > 1:
         return "optical", "its bands"
-    single, path = len(scene.bands) == 1, Path(scene.notes.source.path)
+    single, path = len(scene.bands) == 1, scene.notes.path
     named = cues(f"{scene.name} {scene.bands[0].name if single else ''}".strip())
     if not single:
         named |= cues(scene.bands[0].name) & {"temperature"}

@@ -13,8 +13,9 @@ from aftermap.grid.gdal import gdal_cause, open_raster
 from aftermap.grid.grid import Grid
 from aftermap.grid.lonlat import WGS84, parse_crs
 from aftermap.layers.layer import Layer
-from aftermap.layers.raster import Band, Raster, address
+from aftermap.layers.raster import Band, Raster
 from aftermap.layers.reading import cells
+from aftermap.layers.reading.control_points import needs_warping
 from aftermap.layers.reading.dates import date_in_tags
 from aftermap.layers.reading.formats import (
     NOT_A_LAYER,
@@ -52,11 +53,11 @@ def read_rasters(source: Source) -> tuple[list[Layer], list[str]]:
         with open_raster(path) as dataset:
             opened = True
             if not (names := variables(dataset)):
-                layers = _layers(dataset, None, whole)
+                layers = _placed_layers(dataset, Notes(source), whole)
         for name in _chosen(names, whole):
-            with open_raster(address(source.path, name)) as dataset:
+            with open_raster(Band(variable=name).address(source.path)) as dataset:
                 try:
-                    layers += _layers(dataset, name, whole)
+                    layers += _layers(dataset, Band(variable=name), Notes(source, name), whole)
                 except InputError as problem:
                     if source.layer or source.role or len(names) == 1:
                         raise
@@ -68,6 +69,26 @@ def read_rasters(source: Source) -> tuple[list[Layer], list[str]]:
     if not layers and not source.skip_layers:
         raise whole.error(" ".join([NO_VALID_CELL, *whole.warnings[:3]]))
     return layers, whole.warnings
+
+
+def read_zipped_raster(notes: Notes, whole: Notes, *, alone: bool) -> list[Layer]:
+    """The only layer of an archive goes by the archive's name too."""
+    from rasterio.errors import RasterioError
+
+    try:
+        with open_raster(Band(member=notes.member).address(notes.source.path)) as dataset:
+            return _placed_layers(dataset, notes, whole, alias=telling_name(whole.path) if alone else "")
+    except RasterioError as error:
+        raise notes.error(f"cannot be read; it may be cut short or damaged ({gdal_cause(error)})") from error
+
+
+def _placed_layers(dataset: Any, notes: Notes, whole: Notes, alias: str = "") -> list[Layer]:
+    where = Band(member=notes.member)
+    if not needs_warping(dataset, notes):
+        return _layers(dataset, where, notes, whole, alias)
+    where = replace(where, warped=True)
+    with open_raster(where.address(notes.source.path)) as placed:
+        return _layers(placed, where, notes, whole, alias)
 
 
 def _chosen(names: list[str], notes: Notes) -> list[str]:
@@ -84,8 +105,9 @@ def _chosen(names: list[str], notes: Notes) -> list[str]:
     return names
 
 
-def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
-    source, notes = whole.source, Notes(whole.source, variable)
+def _layers(dataset: Any, where: Band, notes: Notes, whole: Notes, alias: str = "") -> list[Layer]:
+    """`where` says how `dataset` is opened again."""
+    source = whole.source
     check_raster(dataset, source.path)
     if not dataset.count:
         raise NotALayerError("files that hold several rasters are not read yet; save the one you need as a GeoTIFF")
@@ -93,14 +115,17 @@ def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
         raise notes.error(f"is a raster, but a {source.role} layer must be features, such as GeoJSON or GeoPackage.")
     if any("complex" in dtype for dtype in dataset.dtypes):
         raise notes.error("holds complex numbers. Use a terrain-corrected backscatter product.")
-    grid, bands = _grid(dataset, notes), [replace(band, variable=variable) for band in _bands(dataset, notes)]
+    opening: dict[str, Any] = {"variable": where.variable, "member": where.member, "warped": where.warped}
+    grid, bands = _grid(dataset, notes), [replace(band, **opening) for band in _bands(dataset, notes)]
+    name = _telling_name(dataset, notes)
+    name = alias if cues(alias) and not cues(name) else name
     parts = slices(dataset, bands, notes)
     if source.date and len(parts) > 1:
         dates = listing((str(part.date) for part in parts), limit=6)
         parts = [part for part in parts if str(part.date).startswith(source.date)]
         if len(parts) != 1:
             raise notes.error(f"has dates of its own ({dates}), and {source.date} is not one of them.")
-    read = [_layer(dataset, grid, part, notes.copy(), several=len(parts) > 1) for part in parts]
+    read = [_layer(dataset, grid, part, name, notes.copy(), several=len(parts) > 1) for part in parts]
     # An all-dry mask whose no-data value is 0 cannot be told from an empty file.
     if not any(read):
         raise notes.error(NO_VALID_CELL, UnusableRasterError)
@@ -109,8 +134,8 @@ def _layers(dataset: Any, variable: str | None, whole: Notes) -> list[Layer]:
     return [layer for layer in read if layer]
 
 
-def _layer(dataset: Any, grid: Grid, part: Slice, notes: Notes, *, several: bool) -> Raster | None:
-    source, name = notes.source, _telling_name(dataset, notes)
+def _layer(dataset: Any, grid: Grid, part: Slice, name: str, notes: Notes, *, several: bool) -> Raster | None:
+    source = notes.source
     samples, fills = [], set()
     spread = cells.samples(dataset, [band.index for band in part.bands], nodata=source.nodata)
     for band, (values, band_fills) in zip(part.bands, spread, strict=True):
@@ -133,6 +158,9 @@ def _layer(dataset: Any, grid: Grid, part: Slice, notes: Notes, *, several: bool
         notes.source = replace(source, legend=source.legend or modelled)
     meaning = MEANINGS.get(role or "", plain)(scene)
     notes.source = source
+    if part.bands[0].warped and meaning.pop("gap_value", None) is not None:
+        notes.assumptions = [note for note in notes.assumptions if not re.search("no[- ]data", note)]
+        notes.warn("its no-data cells cannot be told from the ground around it once warped, and count as not observed.")
     role = meaning.pop("role", role)
     about = words(f"{name} {part.bands[0].name} {dataset.tags()}")
     credit = next((credit for pattern, credit in _CREDITS.items() if re.search(pattern, about)), None)
@@ -148,7 +176,7 @@ def _layer(dataset: Any, grid: Grid, part: Slice, notes: Notes, *, several: bool
 
 def _telling_name(dataset: Any, notes: Notes) -> str:
     """A NetCDF variable says what it is. The file's name speaks only for a file of one."""
-    name, tags = telling_name(Path(notes.source.path)), dataset.tags(1)
+    name, tags = telling_name(notes.path), dataset.tags(1)
     own = " ".join(tags.get(tag, "") for tag in ("NETCDF_VARNAME", "standard_name", "long_name")).strip()
     if dataset.driver != "netCDF":
         return name
@@ -161,7 +189,7 @@ def _grid(dataset: Any, notes: Notes) -> Grid:
     transform = dataset.transform
     if transform.is_identity and (dataset.gcps[0] or dataset.rpcs):
         raise notes.error(
-            "is placed only by control points, so nothing can be measured on it. "
+            "is placed only by control points or a sensor model, so nothing can be measured on it as it is. "
             "Warp it to a map grid first, as with gdalwarp -t_srs EPSG:4326.",
             UnusableRasterError,
         )

@@ -2,9 +2,8 @@
 
 import sqlite3
 import zipfile
-import zlib
 from contextlib import closing, suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -13,11 +12,12 @@ import shapely
 from aftermap.core.arrays import Geometries
 from aftermap.core.limits import JsonDepth, limit, require
 from aftermap.grid.gdal import open_raster
+from aftermap.layers.reading.members import DAMAGE, DamagedArchiveError, walk
 
 _JSON = (".json", ".geojson", ".geojsonl", ".geojsons", ".topojson")
 # Formats that are parsed whole.
 _TEXT = (*_JSON, ".csv", ".tsv", ".kml", ".gml", ".gpx", ".mif")
-_ARCHIVES = (".zip", ".kmz", ".shz")
+_ARCHIVES = (".xlsx", ".xlsm", ".zip", ".kmz", ".shz")
 _COUNTED = (".gpkg", ".shp", ".shz", ".fgb", ".gdb", ".tab")
 _PIECE_BYTES = 2**22
 # A small member may pack as tightly as it likes.
@@ -45,7 +45,7 @@ def check_file(path: Path) -> None:
     """Damage is left for the reader to report."""
     suffix = path.suffix.lower()
     check_before_hashing(path)
-    with suppress(OSError, EOFError, RuntimeError, sqlite3.Error, zipfile.BadZipFile, zlib.error):
+    with suppress(*DAMAGE, sqlite3.Error):
         if suffix in _ARCHIVES:
             _check_archive(path)
         elif suffix == ".gpkg":
@@ -66,16 +66,17 @@ def _check_archive(path: Path) -> None:
         require("archive_bytes", unpacked := sum(each.file_size for each in members), path)
         if unpacked > _HARMLESS_BYTES:
             require("archive_ratio", unpacked // path.stat().st_size, path)
-        for member in members:
-            name, suffix = f"{path}, {member.filename}", PurePosixPath(member.filename).suffix.lower()
-            require("folder_depth", member.filename.count("/"), path)
-            if member.file_size > _HARMLESS_BYTES:
-                require("archive_ratio", member.file_size // max(member.compress_size, 1), name)
-            if suffix in _TEXT:
-                require("text_bytes", member.file_size, name)
-            if suffix in (*_JSON, ".shp"):
-                with archive.open(member) as stream:
-                    _check_content(stream, suffix, name)
+    with suppress(DamagedArchiveError):
+        for member, archive in walk(path):
+            name = f"{path}, {member.name}"
+            require("folder_depth", member.name.count("/"), path)
+            if member.size > _HARMLESS_BYTES:
+                require("archive_ratio", member.size // max(min(member.packed_size, path.stat().st_size), 1), name)
+            if member.suffix in _TEXT:
+                require("text_bytes", member.size, name)
+            if member.suffix in (*_JSON, ".shp", ".kmz"):
+                with archive.open(member.chain[-1]) as stream:
+                    _check_content(stream, member.suffix, name)
 
 
 def _check_geopackage(path: Path) -> None:
@@ -101,6 +102,11 @@ def _check_content(stream: IO[bytes], suffix: str, subject: object) -> None:
             if not number and (piece[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in piece[:2]):
                 return
             depth.feed(piece)
+    elif suffix == ".kmz":
+        with zipfile.ZipFile(stream) as archive:
+            require("text_bytes", unpacked := sum(each.file_size for each in archive.infolist()), subject)
+            if unpacked > _HARMLESS_BYTES:
+                require("archive_ratio", unpacked // max(sum(x.compress_size for x in archive.infolist()), 1), subject)
     elif suffix == ".shp":
         # A vertex with height and measure takes twice the bytes, and a point has a record's header besides.
         head = stream.read(36)

@@ -3,11 +3,11 @@
 import json
 import re
 import warnings
-import zipfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,25 +15,29 @@ import pandas as pd
 import shapely
 
 from aftermap.core.arrays import Geometries
+from aftermap.core.errors import InputError
 from aftermap.core.text import listing, suggest
+from aftermap.grid.gdal import zipped_address
 from aftermap.layers.layer import Layer
 from aftermap.layers.reading import formats
 from aftermap.layers.reading.batches import read_batches
 from aftermap.layers.reading.draft import Draft
+from aftermap.layers.reading.feature_files import check_shapefile, json_as_utf8, refuse_lost_shapes, zipped_features
 from aftermap.layers.reading.feature_layers import feature_layers, table_layer
 from aftermap.layers.reading.feature_roles import fits, recognise
-from aftermap.layers.reading.formats import NOT_A_LAYER, NotALayerError
-from aftermap.layers.reading.names import cues, telling_name
+from aftermap.layers.reading.formats import NotALayerError
+from aftermap.layers.reading.kml import with_described
+from aftermap.layers.reading.members import Member, labels, members, opened
+from aftermap.layers.reading.names import cues, ems_issue, telling_name
 from aftermap.layers.reading.notes import Notes
+from aftermap.layers.reading.parquet import read_parquet
 from aftermap.layers.reading.placing import place
 from aftermap.layers.reading.sizes import check_feature_count
 from aftermap.layers.source import Source
 from aftermap.layers.table import Table
 
-_GEOJSON_TYPES = r"Feature(Collection)?|Topology|(Multi)?(Point|LineString|Polygon)|GeometryCollection"
-_ZIPPED = (".shp", ".geojson", ".gpkg", ".fgb", ".kml")
+_JSON = (".json", ".geojson")
 _STYLE_TABLES = ("layer_styles", "qgis_projects")
-_HEAD_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -43,22 +47,28 @@ class _Part:
     address: str | bytes
     layer: str
     label: str
+    member: Member | None = None
 
 
-def read_vectors(source: Source) -> tuple[list[Layer], list[str]]:
-    """The layers of a file, and notes on those left out."""
+class _EmptyError(InputError):
+    """A layer without features, which does not spoil the others of its file."""
+
+
+def read_vectors(source: Source, zipped: Sequence[Member] | None = None) -> tuple[list[Layer], list[str]]:
+    """The layers of a file, or of these members of an archive, and notes on those left out."""
     whole = Notes(source)
-    parts = _parts(Path(source.path), whole)
+    parts = _parts(Path(source.path), whole, zipped)
     several = len(parts) > 1
     if source.layer:
-        labels = [part.label for part in parts]
-        parts = [part for part in parts if source.layer in (part.label, part.layer)][:1]
+        names = [part.label for part in parts]
+        parts = [part for part in parts if source.layer == part.label] or [x for x in parts if source.layer == x.layer]
         if not parts:
-            raise whole.error(f"has no layer '{source.layer}'. {suggest(source.layer, labels)}")
+            raise whole.error(f"has no layer '{source.layer}'. {suggest(source.layer, names)}")
+        parts = parts[:1]
     parts = [part for part in parts if not {part.label, part.layer} & set(source.skip_layers)]
-    read = [_read(part, Notes(source, part.label if several else None)) for part in parts]
-    if source.role and len(read) > 1:
-        read = [_stated_one(read, source.role, whole)]
+    read = _read_all(parts, whole, several=several)
+    if source.role and len(parts) > 1:
+        read = [_stated_one(read, source.role, whole, by_name=len(read) < len(parts))]
     layers: list[Layer] = []
     for item in read:
         try:
@@ -68,6 +78,23 @@ def read_vectors(source: Source) -> tuple[list[Layer], list[str]]:
                 raise
             whole.warn(f"a layer was passed over: {reason}.")
     return layers, whole.warnings
+
+
+def _read_all(parts: list[_Part], whole: Notes, *, several: bool) -> list[Draft | Layer]:
+    read, empty = [], []
+    for part in parts:
+        notes = Notes(whole.source, part.label if several else None, member=part.member.chain if part.member else ())
+        try:
+            read.append(_read(part, notes))
+        except _EmptyError as error:
+            if len(parts) == 1:
+                raise InputError(str(error)) from None
+            empty.append(part.label)
+    if empty and not read:
+        raise whole.error("has no features.")
+    if empty:
+        whole.warn(f"has no features in {listing(empty, limit=12)}, left out.")
+    return read
 
 
 def read_layer(source: Source, name: str) -> Draft | None:
@@ -81,8 +108,10 @@ def read_draft(source: Source, role: str) -> Draft:
     notes = Notes(source)
     parts = _parts(Path(source.path), notes)
     parts = [part for part in parts if source.layer in (None, part.label, part.layer)]
-    read = [_read(part, Notes(source, part.label if len(parts) > 1 else None)) for part in parts]
-    chosen = read[0] if len(read) == 1 else _stated_one(read, role, notes)
+    if not parts:
+        raise notes.error(f"has no layer '{source.layer}'.")
+    read = _read_all(parts, notes, several=len(parts) > 1)
+    chosen = read[0] if len(parts) == 1 else _stated_one(read, role, notes, by_name=len(read) < len(parts))
     if not isinstance(chosen, Draft):
         raise notes.error("has no shapes.")
     return chosen
@@ -93,101 +122,58 @@ def _address(path: str) -> str:
     return f"/vsisubfile/0,{path}" if re.search("[!;?]", path) else path
 
 
-def _stated_one(read: list[Draft | Layer], role: str, notes: Notes) -> Draft:
+def _stated_one(read: list[Draft | Layer], role: str, notes: Notes, *, by_name: bool) -> Draft:
+    """`by_name` is for a file with an empty layer, which may be the one that was meant."""
     drafts = [item for item in read if isinstance(item, Draft) and fits(item, role)]
-    matching = [draft for draft in drafts if recognise(draft)[0] == role] or drafts
-    labels = [str(item.notes.part) if isinstance(item, Draft) else item.name for item in read]
+    matching = [draft for draft in drafts if recognise(draft)[0] == role] or ([] if by_name else drafts)
+    held = [str(item.notes.part) if isinstance(item, Draft) else item.name for item in read]
     if len(matching) != 1:
-        raise notes.error(
-            f"holds the layers {listing(labels)}. Pick one, as in --layer {role}={notes.title}#{labels[0]}."
-        )
+        remedy = f"Pick one, as in --layer {role}={notes.title}#{held[0]}."
+        raise notes.error(f"holds the layers {listing(held)}{', beside empty ones' * by_name}. {remedy}")
     chosen = matching[0]
     chosen.notes.assume(f"is the layer of its file that is taken as {role}.")
-    others = listing(label for label in labels if label != chosen.notes.part)
-    notes.warn(f"not read: {others}. To keep the other layers, state {role}={chosen.notes.title}.")
+    if others := [label for label in held if label != chosen.notes.part]:
+        notes.warn(f"not read: {listing(others)}. To keep the other layers, state {role}={chosen.notes.title}.")
     return chosen
 
 
-def _parts(path: Path, notes: Notes) -> list[_Part]:
-    import pyogrio
-
+def _parts(path: Path, notes: Notes, zipped: Sequence[Member] | None = None) -> list[_Part]:
     suffix = path.suffix.lower()
-    addresses: dict[str, str | bytes] = {path.stem: str(path)}
+    if suffix in formats.PARQUET_SUFFIXES:
+        return [_Part(str(path), path.stem, path.stem)]
     if suffix == ".zip":
-        addresses = {name: f"/vsizip/{{{path}}}/{name}" for name in _zipped(path, notes)}
-    elif suffix == ".shp":
-        _check_shapefile(path, notes)
-    elif suffix in (".json", ".geojson"):
-        addresses = {path.stem: _json_address(path, notes)}
-    parts = []
-    for member, address in addresses.items():
-        if address == str(path):
-            address = _address(str(path))
-        with _gdal(notes):
-            names = [str(name) for name, _ in pyogrio.list_layers(address) if name not in _STYLE_TABLES]
-        zipped_alone = suffix == ".zip" and len(names) == 1
-        parts += [_Part(address, name, PurePosixPath(member).stem if zipped_alone else name) for name in names]
+        parts = _zipped_parts(path, zipped_features(path, members(path)) if zipped is None else zipped, notes)
+    else:
+        if suffix == ".shp":
+            check_shapefile(notes)
+        text = json_as_utf8(formats.read_bytes(path), path, notes) if suffix in _JSON else None
+        address = text or _address(str(path))
+        parts = [_Part(address, name, name or path.stem) for name in _layer_names(address, notes)]
     if not parts:
         raise notes.error("has no features.")
     return parts
 
 
-def _zipped(path: Path, notes: Notes) -> list[str]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in sorted(archive.namelist()) if not re.search(r"(^|/)(\.|__MACOSX)", name)]
-    except (zipfile.BadZipFile, OSError) as error:
-        raise notes.error(f"cannot be read; it may be cut short or damaged ({error})") from error
-    # Publishers ship one layer in several formats side by side.
-    members = {str(PurePosixPath(n).with_suffix("")): n for s in _ZIPPED[::-1] for n in names if n.lower().endswith(s)}
-    unread = formats.RASTER_SUFFIXES - {".png", ".jpg", ".jpeg"} | formats.TEXT_TABLE_SUFFIXES | {".zip"}
-    others = [name for name in names if PurePosixPath(name).suffix.lower() in unread]
-    if not members:
-        raise NotALayerError("an archive without a shapefile, GeoJSON or GeoPackage; unpack it to use other formats")
-    if others:
-        notes.warn(f"not read from the archive: {listing(others, limit=6)}. Unpack it to use them.")
-    lower = {name.lower() for name in names}
-    for stem, name in members.items():
-        if name.lower().endswith(".shp") and f"{stem}.dbf".lower() not in lower:
-            raise notes.error(f"{name} lacks its .dbf file, which holds the attributes.")
-    return sorted(members.values())
+def _zipped_parts(path: Path, zipped: Sequence[Member], notes: Notes) -> list[_Part]:
+    parts = []
+    for member, label in labels(list(zipped)).items():
+        address: str | bytes = zipped_address(path, member.chain)
+        if member.suffix in _JSON:
+            with opened(path, member) as stream:
+                address = json_as_utf8(stream.read(), member.path, notes) or address
+        names = _layer_names(address, notes)
+        parts += [_Part(address, name, label if len(names) == 1 else name, member) for name in names]
+    uses = Counter(part.label for part in parts)
+    return [replace(x, label=f"{x.member.name}/{x.label}") if x.member and uses[x.label] > 1 else x for x in parts]
 
 
-def _check_shapefile(path: Path, notes: Notes) -> None:
-    """GDAL reads a shapefile that is cut short, and gives the lost shapes as empty."""
-    parts = {file.suffix.lower(): file for file in formats.source_files(notes.source)}
-    if absent := [suffix for suffix in (".shx", ".dbf") if suffix not in parts]:
-        raise notes.error(f"lacks its {listing(absent)} file. Copy every part of the shapefile.")
-    for suffix in (".shp", ".shx", ".dbf"):
-        head = formats.read_bytes(parts[suffix], 28)
-        if suffix == ".dbf":
-            count, start, width = (int.from_bytes(head[a:b], "little") for a, b in ((4, 8), (8, 10), (10, 12)))
-            expected = start + count * width
-        else:
-            expected = 2 * int.from_bytes(head[24:28], "big")
-        if parts[suffix].stat().st_size < max(expected, 32):
-            raise notes.error(f"{parts[suffix].name} is cut short.")
+def _layer_names(address: str | bytes, notes: Notes) -> list[str]:
+    """'' for text without a name of its own, to which pyogrio gives another each time."""
+    import pyogrio
 
-
-def _json_address(path: Path, notes: Notes) -> str | bytes:
-    """The path, or the text as UTF-8 where the file is in another encoding. Other JSON is not a layer."""
-    content = formats.read_bytes(path)
-    text, guessed = formats.decode(content)
-    if path.suffix.lower() == ".json":
-        head = text[:_HEAD_BYTES]
-        mapped = bool(re.search(rf'"type"\s*:\s*"({_GEOJSON_TYPES})"|"geometryType"', head))
-        if len(text) <= _HEAD_BYTES:
-            try:
-                document = json.loads(text)
-            except (ValueError, RecursionError):
-                mapped = mapped or bool(cues(path.stem))
-            else:
-                mapped = mapped and isinstance(document, dict) and bool({"type", "features"} & set(document))
-        if not mapped:
-            raise NotALayerError(NOT_A_LAYER)
-    if guessed:
-        notes.warn("is not UTF-8, and is read as Western European text; check its names.")
-    return text.encode() if guessed or b"\0" in content[:4] else str(path)
+    with _gdal(notes):
+        names = [str(name) for name, _ in pyogrio.list_layers(address) if name not in _STYLE_TABLES]
+    return [re.sub(r"^pyogrio_[0-9a-f]{32}$", "", name) if isinstance(address, bytes) else name for name in names]
 
 
 @contextmanager
@@ -204,53 +190,42 @@ def _gdal(notes: Notes) -> Iterator[None]:
 
 
 def _read(part: _Part, notes: Notes, *, may_be_empty: bool = False) -> Draft | Layer:
-    with _gdal(notes):
-        check_feature_count(part.address, part.layer, notes.source.path)
-        own_crs, columns, geometries = read_batches(part.address, part.layer) or _read_rows(part)
+    path, suffix = Path(notes.source.path), notes.path.suffix.lower()
+    if suffix in formats.PARQUET_SUFFIXES:
+        own_crs, columns, geometries = read_parquet(notes)
+    else:
+        with _gdal(notes):
+            check_feature_count(part.address, part.layer, notes.source.path)
+            own_crs, columns, geometries = read_batches(part.address, part.layer) or _read_rows(part)
     count = len(geometries) if geometries is not None else max(map(len, columns.values()), default=0)
     if not count and may_be_empty:
         return Table(rows=pd.DataFrame())
     if not count:
-        raise notes.error("has no features.")
+        raise notes.error("has no features.", _EmptyError)
     rows = pd.DataFrame(columns, index=range(count))
-    if geometries is None:
-        return table_layer(rows, notes)
-    path = Path(notes.source.path)
-    if path.suffix.lower() in (".json", ".geojson"):
-        _refuse_lost_shapes(path, geometries, notes)
-    if path.suffix.lower() in (".kml", ".kmz") and "description" in rows and rows["description"].notna().any():
-        notes.warn("attributes inside KML descriptions are not read, so every shape counts alike.")
+    # Among several layers, a table is no fault where a role is stated: it is just not the one.
+    if geometries is None or (notes.part and shapely.is_missing(geometries).all()):
+        unstated = notes.part and not notes.source.layer
+        return table_layer(rows, replace(notes, source=replace(notes.source, role=None)) if unstated else notes)
+    if suffix in _JSON:
+        with opened(path, part.member) if part.member else path.open("rb") as stream:
+            refuse_lost_shapes(stream.read(), geometries, notes)
+    if suffix in (".kml", ".kmz"):
+        rows = with_described(rows, notes)
     # In a file of several layers, the file's name describes them all, and so none.
-    names = (part.label, part.layer) if notes.part else (telling_name(path), part.label, part.layer)
+    names: tuple[str, ...] = (part.label, part.layer) if notes.part else (telling_name(path), part.label, part.layer)
+    # But a Copernicus EMS file's name says which product and issue its layers are of.
+    names += tuple(name for name in (notes.path.stem, path.stem) if ems_issue([name]) and not cues(name))
     geometries, crs, frame = place(geometries, own_crs, notes)
-    return Draft(notes, tuple(dict.fromkeys(names)), rows, geometries, crs, frame)
+    return Draft(notes, tuple(dict.fromkeys(filter(None, names))), rows, geometries, crs, frame)
 
 
 def _read_rows(part: _Part) -> tuple[str | None, dict[str, pd.Series], Geometries | None]:
     from pyogrio.raw import read
 
-    meta, _, shapes, fields = read(part.address, layer=part.layer, force_2d=True, datetime_as_string=True)
+    meta, _, shapes, fields = read(part.address, layer=part.layer or 0, force_2d=True, datetime_as_string=True)
     columns = {str(name): _plain(values) for name, values in zip(meta["fields"], fields, strict=True)}
     return meta["crs"], columns, None if shapes is None else shapely.from_wkb(shapes, on_invalid="fix")
-
-
-def _refuse_lost_shapes(path: Path, geometries: np.ndarray, notes: Notes) -> None:
-    """GDAL skips a malformed GeoJSON feature, and reads a malformed geometry as none at all."""
-    text = formats.decode(formats.read_bytes(path))[0]
-    if text.count('"geometry"') <= len(geometries) and not shapely.is_missing(geometries).any():
-        return
-    try:
-        features = json.loads(text, strict=False)["features"]
-        shapes = [feature.get("geometry") for feature in features]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return
-    if len(shapes) != len(geometries):
-        raise notes.error(
-            f'only {len(geometries)} of its {len(shapes)} features are valid; each needs "type": "Feature".'
-        )
-    for number, (written, read) in enumerate(zip(shapes, geometries, strict=True), start=1):
-        if read is None and re.search(r"\d", json.dumps(written)):
-            raise notes.error(f"the geometry of feature {number} is not valid GeoJSON; check its type and coordinates.")
 
 
 def _plain(values: np.ndarray) -> pd.Series:

@@ -83,7 +83,7 @@ def _read(raster: Raster, bands: tuple[Band, ...], window: Any, shape: tuple[int
     from rasterio.errors import RasterioError
 
     indirect = isinstance(raster, Mosaic) or raster.cells is not None or bool(raster.screen)
-    indirect = indirect or any(band.path or band.variable or band.limits for band in bands)
+    indirect = indirect or any(band.address(raster.path) != raster.path or band.path or band.limits for band in bands)
     # Mapping water leaves an overview behind, which spares decoding the scene again.
     if raster.role == "sar" and (indirect or not _has_overviews(raster)):
         coarse = read_coarsely(raster, raster.bands.index(bands[0]), window, shape)
