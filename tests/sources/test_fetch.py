@@ -48,6 +48,8 @@ def test_assess_takes_the_fetched_folder_as_it_is(services, fetch, event):
     assert figures["people_exposed"] + figures["people_unexposed"] == pytest.approx(24 * (18 * 2 + 30 * 5))
     assert figures["road_km_exposed"] == pytest.approx(GEOD.inv(9.01, 50.01, 9.02, 50.01)[2] / 1000, rel=0.03)
     assert (figures["buildings_exposed"], figures["facilities_exposed"]) == (2, 1)
+    # Only those beside the flooded stretch: the west keeps its detour, which lies outside the area.
+    assert figures["people_cut_off"] == pytest.approx(24 * (6 * 2 + 6 * 5), rel=0.03)
     zones = {zone["name"]: zone["figures"] for zone in assessed["zones"]}
     assert {"West", "East"} <= zones.keys() and not {"Neighbour", "Quarter"} & zones.keys()
     assert not [warning for warning in assessed["warnings"] if "Passed over" in warning]
@@ -67,6 +69,7 @@ def test_a_radar_pair_is_of_one_orbit_and_direction(services, fetch):
     assert "also passed on 2022-07-15" in said(result)
 
 
+@pytest.mark.slow
 def test_what_is_lacking_is_said(services, fetch, event):
     lone = fetch("--only", "sar", "--before", "2022-07-05", "--dry-run")
     assert dates(lone) == ["2022-07-16"] and "rivers and lakes will count as flood" in said(lone)
@@ -78,6 +81,7 @@ def test_what_is_lacking_is_said(services, fetch, event):
     assert set(record(event)) == {"places.gpkg", "area.geojson"}
 
 
+@pytest.mark.slow
 def test_a_scene_before_is_never_left_alone(services, fetch):
     services.items.pop(1)
     services.add_radar("2022-07-16T05:40:00Z", 37, south=51, north=52)
@@ -101,6 +105,7 @@ def test_optical_scenes_read_as_reflectance_under_either_baseline(services, fetc
     assert "at most 10% cloud" in fetch("--only", "optical", "--max-cloud", 10, status=1).document["error"]
 
 
+@pytest.mark.slow
 def test_population_of_two_countries_is_conserved(services, fetch, event):
     fetch("--only", "population")
     assert record(event)["population.tif"]["origin"]["countries"] == ["DEU", "FRA"]
@@ -128,11 +133,12 @@ def test_map_layers_keep_their_tags_and_shapes(fetch, event):
         "-1",
     ]
     assert buildings.geometry["relation/13"].area == pytest.approx(8e-6)
-    assert len(buildings) == 4 and "1 element had no usable shape" in said(result)
+    assert len(buildings) == 4 and "1 OpenStreetMap element without a usable shape" in said(result)
     assert sorted(facilities["name"]) == ["General", "Süd"]
     assert sorted(zones["name"]) == ["East", "West"]
 
 
+@pytest.mark.slow
 def test_an_ambiguous_place_lists_its_candidates(services, fetch, event):
     services.add_place(7, 'Neu"stadt, Hessen', AREA)
     services.add_place(8, 'Neu"stadt, Alsace', shapely.Point(9.02, 50.01), "fr")
@@ -146,6 +152,7 @@ def test_an_ambiguous_place_lists_its_candidates(services, fetch, event):
     assert services.requests[0].headers["User-Agent"].startswith("aftermap/")
 
 
+@pytest.mark.slow
 def test_a_boundary_may_be_in_any_crs(fetch, event, tmp_path):
     gpd.GeoSeries([AREA], crs=4326).to_crs(25832).to_file(tmp_path / "valley.gpkg")
     result = fetch("--only", "places", where=("--boundary", tmp_path / "valley.gpkg"))
@@ -174,16 +181,26 @@ def test_an_unknown_size_needs_consent(services, fetch):
     assert "of unknown size" in fetch("--only", "roads", status=2).document["error"]
 
 
+@pytest.mark.slow
 def test_a_second_run_adds_and_loses_nothing(services, fetch, event):
     fetch("--only", "places,zones")
     services.requests.clear()
     fetch("--only", "places")
     assert not services.requests and (event / "zones.gpkg").exists()
-    assert {layer.role for layer in aftermap.load(event).layers} == {"area", "places"}
+    assert {layer.role for layer in aftermap.load(event).layers} == {"area", "places", "zones"}
     assert "another area" in fetch(where=("--bbox", "9,50,9.1,50.1"), status=2).document["error"]
     with (event / "event.toml").open("a") as file:
         file.write("# mine\n")
     assert "would be replaced" in fetch("--only", "places", status=2).document["error"]
+
+
+@pytest.mark.slow
+def test_a_later_scene_takes_the_place_of_an_earlier_one(services, fetch, event):
+    services.add_radar("2022-07-28T05:40:00Z", 37)
+    fetch("--only", "sar")
+    result = fetch("--only", "sar", "--date", "2022-07-20", "--before", "2022-07-01/2022-07-13")
+    assert [layer["held"] for layer in result.document["layers"]] == [False, True]
+    assert aftermap.load(event).dates("sar") == ["2022-07-04", "2022-07-28"] and (event / "sar_2022-07-16.tif").exists()
 
 
 def test_a_folder_of_other_files_is_refused(services, fetch, event):

@@ -89,7 +89,7 @@ def fetch(
             admin_level=admin_level,
             scratch=folder.scratch,
         )
-        parts, warnings, held, rows = [], list(region.warnings), {}, []
+        parts, warnings, held, rows = [], list(region.warnings), dict[str, Entry | None](), []
         for role in roles:
             try:
                 found = _find(web, request, role, region, stated)
@@ -112,11 +112,13 @@ def fetch(
             raise TooLargeError(_total(rows, total), warnings)
         with folder.filling():
             entries = _download(folder, parts, held, warnings)
+            entries += folder.others([*roles, "area"])
             outline = _area_part(region)
             entries += [entry] if (entry := folder.held(outline) or folder.fetch(outline)[0]) else []
             folder.finish(name, entries, about | {"area_sha256": area_hash, "warnings": warnings})
     fetched = {entry["file"] for entry in entries}
-    return document | {"status": "fetched", "layers": [x for x in rows if x["file"] in fetched], "warnings": warnings}
+    document |= {"status": "fetched", "roles": sorted({entry["stated"]["role"] for entry in entries})}
+    return document | {"layers": [row for row in rows if row["file"] in fetched], "warnings": warnings}
 
 
 def _region(web: Web, bbox: str | None, boundary: Path | None, place: str | None, countries: list[str]) -> _Region:
@@ -169,7 +171,7 @@ def _row(part: Part, held: Entry | None) -> dict[str, Any]:
 def _say_size(name: str, rows: list[dict[str, Any]], total: int) -> None:
     narrate(name)
     for row in rows:
-        size = "unknown" if row["bytes"] is None else "about " * row["estimated"] + _megabytes(row["bytes"])
+        size = "unknown" if row["bytes"] is None else "about " * row["estimated"] + _size(row["bytes"])
         narrate(f"  {row['file']:<23}{'already here' if row['held'] else size:>16}  {row['source']}")
     narrate(f"To download: {_total(rows, total)}.")
 
@@ -177,11 +179,11 @@ def _say_size(name: str, rows: list[dict[str, Any]], total: int) -> None:
 def _total(rows: list[dict[str, Any]], total: int) -> str:
     unknown = [row["file"] for row in rows if row["bytes"] is None]
     about = "about " * any(row["estimated"] for row in rows)
-    return about + _megabytes(total) + f", plus {listing(unknown)} of unknown size" * bool(unknown)
+    return about + _size(total) + f", plus {listing(unknown)} of unknown size" * bool(unknown)
 
 
-def _megabytes(count: int) -> str:
-    return f"{count / 1e6:,.1f} MB"
+def _size(count: int) -> str:
+    return f"{count / 1e3:,.0f} kB" if count < 1e6 else f"{count / 1e6:,.1f} MB"
 
 
 def _download(folder: Folder, parts: list[Part], held: dict[str, Entry | None], warnings: list[str]) -> list[Entry]:

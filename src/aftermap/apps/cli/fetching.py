@@ -82,7 +82,7 @@ def _show(document: dict[str, Any]) -> None:
         return
     folder = shlex.quote(document["folder"]) if sys.platform != "win32" else f'"{document["folder"]}"'
     say(f"{document['name']} is in {document['folder']}, with its sources and licences in sources.json.")
-    if any(layer["role"] in ("sar", "optical") for layer in document["layers"]):
+    if {"sar", "optical"} & set(document["roles"]):
         say(f"Next: aftermap assess {folder}")
     else:
         say(f"It holds no image of the disaster, so add a map: aftermap assess {folder} --layer flood=FILE")

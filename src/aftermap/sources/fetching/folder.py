@@ -58,6 +58,11 @@ class Folder:
             self._require_unchanged(file, entry and entry["sha256"])
         return None
 
+    def others(self, roles: Sequence[str]) -> list[Entry]:
+        """What an earlier fetch gave for roles other than these."""
+        entries = self._record.get("layers", [])
+        return [x for x in entries if x["stated"]["role"] not in roles and (self.path / x["file"]).is_file()]
+
     @contextmanager
     def filling(self) -> Iterator[None]:
         try:
@@ -84,7 +89,7 @@ class Folder:
         return entry, written.warnings
 
     def finish(self, name: str, entries: Sequence[Entry], about: Mapping[str, Any]) -> None:
-        """Files of an earlier fetch that are no longer wanted stay, and are ignored."""
+        """Files of an earlier fetch that others have replaced stay, and are ignored."""
         wanted = {entry["file"] for entry in entries}
         superseded = [x for file, x in self._listed.items() if file not in wanted and (self.path / file).exists()]
         write_text(self.path / EVENT_FILE, _UNFINISHED)

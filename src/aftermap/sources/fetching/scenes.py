@@ -145,7 +145,7 @@ def _passes(
 
 def _pass(kind: Hashable, items: list[Item], request: Request) -> _Pass:
     """Without the frames that add no ground, such as a second processing of the same one."""
-    frames, footprint, covered, clear = [], shapely.Polygon(), 0.0, 0.0
+    frames, footprint, covered, clear = list[Item](), shapely.Polygon(), 0.0, 0.0
     for item in sorted(items, key=lambda each: (round(request.share(each.footprint), 6), each.id), reverse=True):
         if (added := request.share(footprint | item.footprint) - covered) > 1e-9 or not frames:
             frames.append(item)

@@ -100,7 +100,7 @@ def _write(overpass: Overpass, request: Request, role: str, selectors: Sequence[
     frame = gpd.GeoDataFrame(drawn, columns=["osm_id", "name", *theme.tags, "geometry"], crs=WGS84)
     warnings = []
     if broken := len(rows) - len(drawn):
-        warnings.append(f"Of the {role}, {counted(broken, 'element')} had no usable shape, and so none in {to.name}.")
+        warnings.append(f"{to.name} leaves out {counted(broken, 'OpenStreetMap element')} without a usable shape.")
     details: dict[str, Any] = {"map_as_of": min(filter(None, stamps), default=None)}
     if role == "facilities" and len(frame):
         frame = _each_facility_once(frame)

@@ -122,8 +122,10 @@ class Cutting:
         cells = np.full(shape, self.nodata, self.dtype)
         for frame in frames:
             if frame.crs not in places:
-                places[frame.crs] = transformer(crs, frame.crs).transform(*np.broadcast_arrays(*places[crs]))
-            if (values := frame.values_at(*places[frame.crs], self.nodata)) is not None:
+                x, y = np.broadcast_arrays(*places[crs])
+                places[frame.crs] = transformer(crs, frame.crs).transform(x, y)
+            x, y = places[frame.crs]
+            if (values := frame.values_at(x, y, self.nodata)) is not None:
                 wins = (cells == self.nodata) | (self.counts & (values > cells))
                 np.copyto(cells, values, where=wins & (values != self.nodata), casting="unsafe")
         return cells
