@@ -151,3 +151,13 @@ def test_any_table_gives_a_population_or_a_clear_error(folder, header, rows):
         assert "census.csv" in str(error)
     else:
         assert layer.rows["people"].sum() <= sum(int(row[2]) for row in rows)
+
+
+@pytest.mark.slow
+def test_the_workbench_lists_a_census_once(folder, tmp_path_factory):
+    from tests.apps.workbenches import opened
+
+    workbook(folder / "census.xlsx", Data=[line.split(",") for line in CLEAN.split()])
+    with opened(tmp_path_factory.mktemp("home"), folder) as client:
+        layers = client.get("state").raise_for_status().json()["layers"]
+    assert sorted((layer["role"], layer["count"]) for layer in layers) == [("population", 3), ("zones", 3)]

@@ -25,7 +25,9 @@ def survey(setup: Setup) -> tuple[State, dict[str, tuple[str, str | None]], str 
     read = read_files(setup, marked=False)
     event, places = read.event or Event(layers=read.layers), {}
     infos = []
-    for layer in read.layers:
+    # A census is listed once, as the population that it gives.
+    joined = [(layer.sources[0], layer.part) for layer in read.layers if layer.role == "population"]
+    for layer in (x for x in read.layers if x.kind != "table" or (x.sources[0], x.part) not in joined):
         infos.append(info := _described(setup, layer, event))
         places[info.id] = (layer.sources[0].path, part_of(layer))
     for key, stated in setup.decisions.layers.items():
