@@ -18,6 +18,7 @@ _WORKFLOWS = DOCS.parent / "src" / "aftermap" / "workflows"
 _FLAGS_HEADING = "## Every flag\n"
 _GENERATED = "<!-- From here on, written by `python docs/generate.py`. -->"
 _TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "mapping"}
+_HOLDERS: dict[type | None, str] = {list: "list of ", dict: "mapping to ", None: ""}
 _TOOLS_OPENING = """\
 The tools that [plans](plans.md), [agents](agents.md) and [MCP hosts](mcp.md) call. A layer or an earlier result is
 given as a [reference](plans.md#references), and features serve wherever a table does. An argument marked † is a
@@ -88,7 +89,7 @@ def _takes(parameter: Parameter, own: dict[str, Any], schema: dict[str, Any]) ->
         return _type(own, schema)
     kinds = " or ".join(dict.fromkeys(each.kind for each in parameter.accepts))
     roles = f" ({', '.join(parameter.takes.roles)})" if parameter.takes and parameter.takes.roles else ""
-    holder = {list: "list of ", dict: "mapping to ", None: ""}[parameter.container]
+    holder = _HOLDERS[parameter.container]
     return f"{holder}{kinds}{roles}{', or a plain value' if parameter.or_plain else ''}"
 
 
