@@ -148,9 +148,10 @@ def test_a_copernicus_package_counts_each_layer_once(package, tmp_path, as_zip):
     assert set(event.find("buildings").texts("grade")) == {"Destroyed"} and not event.has("optical")
 
 
-def test_files_of_one_name_that_differ_are_no_copies(tmp_path):
+@pytest.mark.parametrize("other", [box(2000, 0, 3100, 1000), SQUARES[1] - box(2100, 100, 2300, 300)])
+def test_files_of_one_name_that_differ_are_no_copies(tmp_path, other):
     write_features(tmp_path / "flood.shp", SQUARES)
-    write_features(tmp_path / "flood.geojson", [SQUARES[0], box(2000, 0, 3100, 1000)])
+    write_features(tmp_path / "flood.geojson", [SQUARES[0], other])
     with pytest.raises(InputError, match="could each be"):
         read_event([tmp_path]).find("flood")
 
@@ -171,3 +172,18 @@ def test_a_zipped_geojson_is_checked_like_any_other(tmp_path):
     document["features"][1]["type"] = "x"
     with pytest.raises(InputError, match="1 of its 2"):
         read(zipped(tmp_path / "a.zip", {"flood.json": json.dumps(document)}))
+
+
+def test_files_beside_their_own_archive_count_once(tmp_path):
+    zipped(tmp_path / "download.zip", {"population.tif": write_raster(tmp_path / "population.tif", [[5, 7]])})
+    zipped(tmp_path / "other.zip", shapefile(tmp_path))
+    event = read_event([tmp_path])
+    assert (np.nansum(event.find("population").read()), len(event.find("flood"))) == (12, 2)
+    write_raster(tmp_path / "population.tif", [[5, 8]])
+    with pytest.raises(InputError, match="could each be"):
+        read_event([tmp_path]).find("population")
+
+
+def test_zipped_tiles_form_a_mosaic(tmp_path):
+    tiles = {f"population_{n}.tif": write_raster(tmp_path / f"{n}.tif", [[n, 1]], west=200 * n) for n in (2, 3)}
+    assert read_event([zipped(tmp_path / "a.zip", tiles)]).find("population").read().tolist() == [[2, 1, 3, 1]]

@@ -159,7 +159,7 @@ def _preferred(layers: list[Layer], role: str, assumptions: list[str]) -> list[L
     for layer in sorted(layers, key=lambda layer: bool(layer.digest) and layer.date is None):
         same = [x for x in kept if x.digest and x.digest == layer.digest and layer.date in (None, x.date)]
         if same:
-            assumptions.append(f"For {role}, {same[0].title} is used; {layer.title} holds the same data.")
+            assumptions.append(f"For {role}, {_part_title(same[0])} is used; {_part_title(layer)} holds the same data.")
         else:
             kept.append(layer)
     best = [layer for layer in kept if not layer.gives_way] or kept
@@ -168,6 +168,10 @@ def _preferred(layers: list[Layer], role: str, assumptions: list[str]) -> list[L
         f"For {role}, {used} is used, and not {x.title}, which {x.gives_way}." for x in kept if x not in best
     ]
     return best
+
+
+def _part_title(layer: Layer) -> str:
+    return f"{layer.title}#{layer.part}" if layer.part else layer.title
 
 
 def _dated_title(layer: Layer, layers: list[Layer]) -> str:
