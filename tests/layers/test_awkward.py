@@ -68,6 +68,7 @@ def test_a_rotated_grid(folder):
     assert layer["bounds"] == approx(geopandas.GeoSeries.from_xy(*corners.T, crs=32611).to_crs(4326).total_bounds)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suffix", "count", "wet_km2"), [("utm56s", 2485, 0.993), ("4326", 12308, 0.991)])
 def test_nan_beside_nodata(folder, suffix, count, wet_km2):
     path = folder / f"tsunami_max_inundation_depth_{suffix}.tif"
