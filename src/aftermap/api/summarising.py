@@ -120,7 +120,8 @@ def scene_of(run: Run, event: Event) -> Scene:
     frames = [each.frame for each in drawn.values() if each is not None]
     changes = {name: _field(run, "change", name) for name in ("new", "persistent", "receded")}
     drawn["change"] = {name: ground for name, ground in changes.items() if isinstance(ground, Footprint)}
-    return Scene(**drawn | backdrops(event, frames))
+    drawn |= backdrops(event, frames)
+    return Scene(**drawn)
 
 
 def backdrops(event: Event, frames: list[Frame], *, also: tuple[str, ...] = ()) -> dict[str, Raster | Features]:

@@ -79,7 +79,8 @@ def people_at_points(
         inhabited = partial(_inhabited_cells, population.grid, outside)
         tiles = [_NO_CELLS, *map_coverage(population, shapes, zone, inhabited, runner=runner)]
         order = np.argsort(np.concatenate([tile[0] for tile in tiles]), kind="stable")
-        zone, people, places = (np.concatenate([tile[at] for tile in tiles]).take(order, axis=0) for at in (1, 2, 3))
+        zone = np.concatenate([tile[1] for tile in tiles])[order]
+        people, places = (np.concatenate([tile[at] for tile in tiles]).take(order, axis=0) for at in (2, 3))
     else:
         population = _in_cells(population)
         rows = _feature_shares(population, shapes, zone, zones, area)

@@ -96,7 +96,8 @@ def _nearest(
             own, near = np.delete(own, i), np.delete(near, i)
             source, placed = _in_stretches(placed)
             part = owner[source]
-        i, j = _earliest(*shapely.STRtree(placed).query_nearest(own, exclusive=others_only), part)
+        i, j = shapely.STRtree(placed).query_nearest(own, exclusive=others_only)
+        i, j = _earliest(i, j, part)
         if len(i):
             # The plane only finds the closest points. The metric measures between them.
             points = plane.unproject_points(shapely.get_coordinates(shapely.shortest_line(own[i], placed[j])))

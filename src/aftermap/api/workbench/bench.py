@@ -179,7 +179,8 @@ class Workbench:
             if self._surveyed is None or self._surveyed[0] != key:
                 first, self._surveyor = self._surveyed is None, Worker(survey, setup)
                 try:
-                    self._surveyed = (key, *self._surveyor.result())
+                    state, places, roads = self._surveyor.result()
+                    self._surveyed = key, state, places, roads
                 except AftermapError as error:
                     # The files are still listed, so that the one at fault can be removed.
                     sizes = {self.home.short(x): (stamp(x) or [0])[0] for x in files_under(self.home.uploads)}

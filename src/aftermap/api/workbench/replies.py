@@ -25,9 +25,9 @@ class LayerInfo(_Reply):
     date: str | None = None
     corrected: bool = False
     kind: str = Field(description="raster, features, table or model; `unread` if ignored or unreadable as corrected.")
-    count: int | None = Field(None, description="Of features or rows.")
+    count: int | None = Field(default=None, description="Of features or rows.")
     credit: str | None = None
-    map: str | None = Field(None, description="Its id under /maps, if it can be drawn.")
+    map: str | None = Field(default=None, description="Its id under /maps, if it can be drawn.")
     assumptions: list[str] = []
     warnings: list[str] = []
 
@@ -36,7 +36,7 @@ class FileInfo(_Reply):
     name: str
     bytes: int
     uploaded: bool = Field(description="Only an upload can be removed.")
-    problem: str | None = Field(None, description="Why it gave no layer.")
+    problem: str | None = Field(default=None, description="Why it gave no layer.")
 
 
 class Mark(_Reply):
@@ -58,17 +58,21 @@ class PlaceName(_Reply):
 class State(_Reply):
     name: str = ""
     synthetic: bool = False
-    revision: str = Field("", description="Changes with the files, roles and marks.")
+    revision: str = Field(default="", description="Changes with the files, roles and marks.")
     frame: Literal["earth", "pixels"] = "earth"
-    bounds: list[float] | None = Field(None, description=_BOUNDS)
+    bounds: list[float] | None = Field(default=None, description=_BOUNDS)
     layers: list[LayerInfo] = []
     files: list[FileInfo] = []
     marks: list[Mark] = []
-    names: list[PlaceName] = Field([], description="Of places, or else zones, on the earth: the first 500 by people.")
+    names: list[PlaceName] = Field(
+        default=[], description="Of places, or else zones, on the earth: the first 500 by people."
+    )
     warnings: list[str] = []
-    problem: str | None = Field(None, description="Why the files cannot be used together; runs fail until mended.")
+    problem: str | None = Field(
+        default=None, description="Why the files cannot be used together; runs fail until mended."
+    )
     roles: list[str] = []
-    examples: list[str] = Field([], description="Questions that these layers can answer.")
+    examples: list[str] = Field(default=[], description="Questions that these layers can answer.")
     model: str | None = None
     max_upload_bytes: int = 0
 
@@ -93,7 +97,7 @@ class Found(_Reply):
     """A feature or a cell at a point."""
 
     properties: dict[str, str] = Field(description="Formatted for display.")
-    geometry: dict[str, Any] | None = Field(None, description="GeoJSON, in the map's frame.")
+    geometry: dict[str, Any] | None = Field(default=None, description="GeoJSON, in the map's frame.")
 
 
 class ShownFigure(_Reply):
@@ -118,8 +122,8 @@ class ShownStep(_Reply):
     status: str
     reason: str | None = None
     arguments: dict[str, Any] = {}
-    uses: list[str] = Field([], description="The ids of the steps that it rests on directly.")
-    inputs: list[str] = Field([], description="The files that it rests on, directly or not.")
+    uses: list[str] = Field(default=[], description="The ids of the steps that it rests on directly.")
+    inputs: list[str] = Field(default=[], description="The files that it rests on, directly or not.")
     output: dict[str, Any] = {}
     assumptions: list[str] = []
     warnings: list[str] = []
@@ -131,17 +135,19 @@ class ShownStep(_Reply):
 class Proposal(_Reply):
     uid: str
     at: Position | None = None
-    before: str | None = Field(None, description="A picture, as a name under the run's /files.")
+    before: str | None = Field(default=None, description="A picture, as a name under the run's /files.")
     after: str
-    grade: str | None = Field(None, description="The present guess.")
+    grade: str | None = Field(default=None, description="The present guess.")
 
 
 class Grading(_Reply):
     buildings: int
-    labels: dict[str, Grade] = Field({}, description="Those given so far.")
+    labels: dict[str, Grade] = Field(default={}, description="Those given so far.")
     proposals: list[Proposal] = []
-    counts: dict[str, int] = Field({}, description="Buildings by grade; empty until the labels are enough.")
-    ranges: dict[str, list[int]] = Field({}, description="The least and greatest likely true count of each grade.")
+    counts: dict[str, int] = Field(default={}, description="Buildings by grade; empty until the labels are enough.")
+    ranges: dict[str, list[int]] = Field(
+        default={}, description="The least and greatest likely true count of each grade."
+    )
     used: bool = False
 
 
@@ -150,10 +156,10 @@ class Outcome(_Reply):
     reading: str | None = None
     figures: list[ShownFigure] = []
     steps: list[ShownStep] = []
-    map: str | None = Field(None, description="The map to show first.")
-    route: dict[str, Any] | None = Field(None, description="A route's line, as a GeoJSON geometry.")
+    map: str | None = Field(default=None, description="The map to show first.")
+    route: dict[str, Any] | None = Field(default=None, description="A route's line, as a GeoJSON geometry.")
     grading: Grading | None = None
-    files: list[str] = Field([], description="Names under the run's /files.")
+    files: list[str] = Field(default=[], description="Names under the run's /files.")
     assumptions: list[str] = []
     warnings: list[str] = []
 
@@ -164,7 +170,7 @@ class RunInfo(_Reply):
     title: str
     created: str
     status: Literal["queued", "running", "done", "refused", "failed", "cancelled"]
-    revision: str = Field("", description="The state's, when it began: if they differ, the run is out of date.")
+    revision: str = Field(default="", description="The state's, when it began: if they differ, the run is out of date.")
     error: str | None = None
-    progress: list[str] = Field([], description="A line for each step so far. Empty in the list of runs.")
-    outcome: Outcome | None = Field(None, description="Once done or refused. Null in the list of runs.")
+    progress: list[str] = Field(default=[], description="A line for each step so far. Empty in the list of runs.")
+    outcome: Outcome | None = Field(default=None, description="Once done or refused. Null in the list of runs.")

@@ -18,8 +18,8 @@ class _Request(BaseModel):
 class Correction(_Request):
     """What a layer is. With both null, it is recognised afresh."""
 
-    role: str | None = Field(None, description="One of the state's `roles`; `ignore` leaves the layer out.")
-    date: str | None = Field(None, description="An ISO year, month or day, `before` or `after`.")
+    role: str | None = Field(default=None, description="One of the state's `roles`; `ignore` leaves the layer out.")
+    date: str | None = Field(default=None, description="An ISO year, month or day, `before` or `after`.")
 
 
 class NewMark(_Request):
@@ -27,8 +27,10 @@ class NewMark(_Request):
 
     at: Position
     state: Literal["closed", "open"] = "closed"
-    zoom: float | None = Field(None, ge=-16, le=30, description="The map's zoom, which widens the search for a road.")
-    note: str = Field("", max_length=200)
+    zoom: float | None = Field(
+        default=None, ge=-16, le=30, description="The map's zoom, which widens the search for a road."
+    )
+    note: str = Field(default="", max_length=200)
 
 
 class Ask(_Request):
@@ -38,7 +40,7 @@ class Ask(_Request):
 
 class Assess(_Request):
     kind: Literal["assess"]
-    since: str | None = Field(None, description="The id of an earlier assessment, to report what changed.")
+    since: str | None = Field(default=None, description="The id of an earlier assessment, to report what changed.")
 
 
 class Route(_Request):
@@ -52,11 +54,11 @@ class GradeBuildings(_Request):
     """Propose buildings to label and, once the labels are enough, grade the rest. Layers are given by id."""
 
     kind: Literal["grade"]
-    image: str | None = Field(None, description="The image after the disaster; null if there is only one.")
+    image: str | None = Field(default=None, description="The image after the disaster; null if there is only one.")
     before: str | None = None
     buildings: str | None = None
-    proposals: int = Field(12, ge=0, le=60)
-    use: bool = Field(False, description="Let the graded buildings stand in for the footprints in later runs.")
+    proposals: int = Field(default=12, ge=0, le=60)
+    use: bool = Field(default=False, description="Let the graded buildings stand in for the footprints in later runs.")
 
 
 Work: TypeAlias = Annotated[Ask | Assess | Route | GradeBuildings, Field(discriminator="kind")]

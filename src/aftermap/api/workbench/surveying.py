@@ -34,9 +34,10 @@ def survey(setup: Setup) -> tuple[State, dict[str, tuple[str, str | None]], str 
         if key not in places and (path := setup.home.uploads / stated.path).exists():
             places[key] = (str(path), stated.part)
             reason = read.unread.get(str(path)) if stated.role != IGNORE else None
-            named = {"id": key, "name": stated.part or path.stem, "file": _name(setup, path), "kind": "unread"}
+            named = LayerInfo(id=key, name=stated.part or path.stem, file=_name(setup, path), kind="unread")
             notes = [setup.plain(reason)] if reason else []
-            infos.append(LayerInfo(**named, role=stated.role, date=stated.date, corrected=True, warnings=notes))
+            corrected = {"role": stated.role, "date": stated.date, "corrected": True, "warnings": notes}
+            infos.append(named.model_copy(update=corrected))
     warnings, roads = event_warnings(event), None
     for role in dict.fromkeys(layer.role for layer in event.layers if layer.role):
         try:

@@ -76,7 +76,7 @@ def _classes(raster: Raster, known: Floats) -> tuple[list[float], list[str | Non
     else:
         sparse = raster.role in _ZERO_IS_NOTHING
         known = known[known > 0] if sparse else known
-        cuts = np.quantile(known, np.linspace(0, 1, 7)[1:-1]) if len(known) else []
+        cuts = np.quantile(known, np.linspace(0, 1, 7)[1:-1]) if len(known) else np.empty(0)
         inner = sorted({float(f"{cut:.4g}" if abs(cut) >= 100 else f"{cut:.2g}") for cut in cuts})
         unit = f" {unit_sign(raster.unit) or raster.unit}" if raster.unit else ""
         edges = [1e-30 if sparse else -3e38, *inner]
@@ -113,17 +113,17 @@ class Cells:
     def draw(self, corner: Floats, scale: float) -> NDArray[np.uint8] | None:
         down, across = (np.indices((TILE_PX, TILE_PX)).reshape(2, -1) + 0.5) / scale
         grid, step = self._raster.grid, self._about["step"]
-        cols, rows = grid.to_cells(*from_world(np.column_stack([across, down]) + corner, self.pixels).T)
-        inside = (cols >= 0) & (cols < grid.shape[1]) & (rows >= 0) & (rows < grid.shape[0])
+        x, y = grid.to_cells(*from_world(np.column_stack([across, down]) + corner, self.pixels).T)
+        inside = (x >= 0) & (x < grid.shape[1]) & (y >= 0) & (y < grid.shape[0])
         if not inside.any():
             return None
-        cols, rows = cols[inside].astype(int), rows[inside].astype(int)
+        cols, rows = x[inside].astype(int), y[inside].astype(int)
         window = Tile(int(rows.min()), int(cols.min()), int(np.ptp(rows)) + 1, int(np.ptp(cols)) + 1)
         cells, picture = window.height * window.width, np.zeros((TILE_PX**2, 4), dtype=np.uint8)
         if step == 1 or cells > min(len(rows) * step**2 / 2, _WINDOW_CELLS) or not self._is_unchanged():
             picture[inside] = self._overview[rows // step, cols // step]
         else:
-            picked = [self._raster.read(window, x)[rows - window.row, cols - window.col] for x in self._about["bands"]]
+            picked = [self._raster.read(window, n)[rows - window.row, cols - window.col] for n in self._about["bands"]]
             picture[inside] = _coloured(np.array(picked)[:, None], self._about)[0]
         return picture.reshape(TILE_PX, TILE_PX, 4)
 
