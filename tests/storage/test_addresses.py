@@ -52,6 +52,7 @@ def test_a_bad_address_is_refused_without_its_secret(given, asked):
     assert not asked
 
 
+@pytest.mark.slow
 def test_instance_metadata_is_asked_only_on_request(asked, monkeypatch):
     monkeypatch.setenv("AWS_DEFAULTS_MODE", "auto")
     with pytest.raises(aftermap.InputError, match="no credentials were found"):

@@ -36,7 +36,7 @@ def connected(address: str) -> Iterator["Cluster"]:
         import dask
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install 'aftermap[cluster]'.") from error
+        raise InputError('--scheduler needs Dask. In the Aftermap folder, run: pip install ".[cluster]"') from error
     try:
         client = Client(address.strip(), timeout=_CONNECTING_SECONDS, set_as_default=False, name="aftermap")
     except Exception as error:  # A mistyped address fails in many ways.

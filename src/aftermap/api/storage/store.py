@@ -48,7 +48,7 @@ class Store:
             from botocore import UNSIGNED
             from botocore.config import Config
         except ImportError:
-            raise InputError(f"{first}: needs boto3. Install it with: pip install 'aftermap[cluster]'") from None
+            raise InputError(f'{first}: needs boto3. In the Aftermap folder, run: pip install ".[cluster]"') from None
         unsigned = os.environ.get("AWS_NO_SIGN_REQUEST", "").lower() in ("yes", "true", "1", "on")
         config = Config(
             signature_version=UNSIGNED if unsigned else None,
