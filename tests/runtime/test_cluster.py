@@ -76,7 +76,7 @@ def address(started, tmp_path, monkeypatch):
 
 def test_a_missing_extra_or_address_is_named(village, monkeypatch):
     monkeypatch.setitem(sys.modules, "dask", None)
-    with pytest.raises(aftermap.InputError, match=r"aftermap\[cluster\]"):
+    with pytest.raises(aftermap.InputError, match=r"pip install .*\[cluster\]"):
         aftermap.assess(village, scheduler="tcp://127.0.0.1:0")
     assert "give the address" in command("ask", "How many?", village, "--scheduler", "")[1]["error"]
 
