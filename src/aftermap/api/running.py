@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from aftermap.api.answer_files import attachments, save_answer
 from aftermap.api.context import Settings, announce, event_warnings, executor_for, on_its_scheduler
 from aftermap.api.loading import Data, Layers, load
-from aftermap.api.picturing import picture_files
 from aftermap.api.results import Result
-from aftermap.api.route_files import route_files
-from aftermap.api.saving import ANSWER_FILE, left_over, output_folder, saving
-from aftermap.core.files import write_json
-from aftermap.workflows.dry_reference import without_doubtful_reference
+from aftermap.api.saving import output_folder
+from aftermap.workflows.dry_reference import series_warnings, without_doubtful_reference
 from aftermap.workflows.loader import load_plan, plan_from
 
 
@@ -35,10 +33,8 @@ def run(
     folder = output_folder(out, event) if out is not None else None
     steps, doubts = without_doubtful_reference(steps, event)
     done = executor_for(event, settings).run(steps)
-    warnings = [*done.warnings, *(f"In this series, {doubt}." for doubt in doubts), *event_warnings(event)]
-    routes = route_files(done) if folder else {}
-    pictures = picture_files(done, event)[0] if folder else {}
-    warnings += left_over(folder, (ANSWER_FILE, *routes, *pictures)) if folder else []
+    files, notes = attachments(folder, done, event) if folder else ({}, [])
+    warnings = [*done.warnings, *series_warnings(doubts), *event_warnings(event), *notes]
     document = {
         "format": 1,
         "figures": {name: figure.model_dump(mode="json") for name, figure in done.evidence.answer.items()},
@@ -47,10 +43,5 @@ def run(
         "warnings": list(dict.fromkeys(warnings)),
     }
     if folder:
-        with saving(folder, done.evidence) as staging:
-            write_json(staging / ANSWER_FILE, document)
-            for name, write in routes.items():
-                write(staging / name)
-            for name, png in pictures.items():
-                (staging / name).write_bytes(png)
+        save_answer(folder, done.evidence, document, files)
     return Result(document, done)

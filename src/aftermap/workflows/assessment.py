@@ -11,7 +11,7 @@ from aftermap.layers.raster import Raster
 from aftermap.layers.table import Features
 from aftermap.plans.combining import combine, optional, prefixed
 from aftermap.plans.plan import Plan
-from aftermap.workflows.dry_reference import without_doubtful_reference
+from aftermap.workflows.dry_reference import series_warnings, without_doubtful_reference
 from aftermap.workflows.loader import load_plan, plan_from
 
 # Each workflow with the roles that call for it. The first that applies leads the assessment.
@@ -81,7 +81,7 @@ def assessment_plan(event: Event, check: Callable[[Plan], object], *, hazard: st
     if not plans:
         raise InputError(" ".join(refusals) or _no_hazard(event))
     plan, notes = without_doubtful_reference(combine(plans), event)
-    return Assessing(plan, (*warnings, *(f"In this series, {note}." for note in notes), *refusals))
+    return Assessing(plan, (*warnings, *series_warnings(notes), *refusals))
 
 
 def _refusal(event: Event, workflow: str, asked: str | None, error: PlanError) -> str:

@@ -26,6 +26,10 @@ def without_doubtful_reference(plan: Plan, event: Event, *, date: str | None = N
     return plan.model_copy(update={"steps": steps}), notes
 
 
+def series_warnings(notes: list[str]) -> list[str]:
+    return [f"In this series, {note}." for note in notes]
+
+
 def _is_doubtful(dates: list[str], named: str | None) -> bool:
     if "before" in dates:
         return named == "before"
